@@ -1,0 +1,47 @@
+"""What all requests share: strictness, limits and the common field types."""
+
+import unicodedata
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+
+MAX_BATCH = 4096
+MAX_TEXT_CHARS = 20_000
+
+
+class Schema(BaseModel):
+    """Refuses unknown fields, so that a misspelt option is never ignored."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True)
+
+
+def _composed(text: str) -> str:
+    if not text.strip():
+        raise ValueError("the text is blank")
+    return unicodedata.normalize("NFC", text)
+
+
+Text = Annotated[str, StringConstraints(min_length=1, max_length=MAX_TEXT_CHARS), AfterValidator(_composed)]
+"""Text that is not blank, with its accents composed."""
+
+Name = Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f/]+$", max_length=200)]
+"""The name of a collection, model, feature or key."""
+
+Lang = Annotated[
+    str,
+    StringConstraints(pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*$", max_length=35),
+    AfterValidator(lambda tag: tag.replace("_", "-").partition("-")[0].lower()),
+]
+"""A language tag, reduced to its language: `pt-BR` is `pt`."""
+
+ImageId = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$", description="The SHA-256 of an image's bytes.")]
+
+
+def describe(error: ValidationError) -> str:
+    """One line that names the fields at fault, without repeating their values."""
+    faults = []
+    for fault in error.errors()[:5]:
+        field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"]).lstrip(".")
+        message = fault["msg"].removeprefix("Value error, ")
+        faults.append(f"{field}: {message}" if field else message)
+    return "; ".join(faults)

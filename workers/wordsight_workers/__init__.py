@@ -1,0 +1,1 @@
+"""What runs jobs: Celery in a cluster, a small runner in embedded mode."""
