@@ -1,0 +1,44 @@
+"""The image files of a folder."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from wordsight.errors import BadInput
+
+IMAGE_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".gif", ".bmp"),
+    *(".tif", ".tiff", ".avif", ".heic", ".heif", ".hif"),
+)
+_SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
+
+
+def is_stray(name: str) -> bool:
+    """Whether a relative path is hidden, or was left by a file manager."""
+    return any((part.startswith(".") and part.strip(".")) or part in _SYSTEM_FOLDERS for part in name.split("/"))
+
+
+def is_image_name(name: str) -> bool:
+    return name.lower().endswith(IMAGE_SUFFIXES) and not is_stray(name)
+
+
+def image_files(folder: Path) -> Iterator[Path]:
+    """Every image under a folder, sorted by name. Links are followed, except back into a parent."""
+    return _walk(folder, frozenset())
+
+
+def _walk(folder: Path, parents: frozenset[Path]) -> Iterator[Path]:
+    real = folder.resolve()
+    if real in parents:
+        return
+    try:
+        with os.scandir(folder) as entries:
+            children = sorted((entry.name, entry.is_dir(), entry.is_file()) for entry in entries)
+    except OSError as error:
+        raise BadInput(f"{folder}: {error.strerror}") from None
+    for name, is_folder, is_file in children:
+        if is_folder and not is_stray(name):
+            yield from _walk(folder / name, parents | {real})
+        # A broken link is listed so that it fails by name. A pipe is not, since reading it would block.
+        elif is_image_name(name) and (is_file or not (folder / name).exists()):
+            yield folder / name
