@@ -1,0 +1,81 @@
+"""Lists of image URLs: text, a table or Parquet."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from wordsight.errors import BadInput
+from wordsight.formats.folders import IMAGE_SUFFIXES
+from wordsight.formats.tables import Columns, Positions, Row, read_table
+from wordsight.formats.text import open_bytes
+
+_URL = re.compile(r"https?://", re.IGNORECASE)
+# Image hosts put commas in URLs, so a comma alone does not make a list a table.
+_SECOND_COLUMN = re.compile(rf'({"|".join(map(re.escape, IMAGE_SUFFIXES))})"?[,;]|^"?[^:/]*[,;]"?https?://', re.I)
+
+
+class Link(NamedTuple):
+    """A row as written. A row without a usable URL is still given, so that it can fail by its line."""
+
+    line: int
+    url: str
+    id: str | None = None
+    licence: str | None = None
+    attribution: str | None = None
+    page: str | None = None
+
+
+def _guess(rows: list[list[str]]) -> tuple[Positions, bool] | None:
+    columns = [at for at, cells in enumerate(zip(*rows, strict=False)) if any(map(_URL.match, cells))]
+    if len(columns) != 1:
+        return None
+    first = rows[0][columns[0]]
+    return {"url": columns[0]}, not re.search(r"[./:]", first)
+
+
+def _whole_lines(lines: list[str]) -> bool:
+    return 2 * sum("\t" in line or _SECOND_COLUMN.search(line) is not None for line in lines) <= len(lines)
+
+
+_COLUMNS = Columns(
+    required={
+        "url": ("imageurl", "imgurl", "photoimageurl", "originalurl", "downloadurl", "url", "urls", "link", "uri")
+    },
+    optional={
+        "id": ("id", "imageid", "photoid", "key", "uid", "sampleid", "name", "filename"),
+        "licence": ("licence", "license", "licencename", "licensename", "licenceurl", "licenseurl"),
+        "attribution": ("attribution", "credit", "author", "creator", "artist", "photographer"),
+        "page": ("page", "pageurl", "sourceurl", "source", "originallandingurl", "foreignlandingurl", "photourl"),
+    },
+    guess=_guess,
+    whole_lines=_whole_lines,
+)
+
+
+def read_urls(path: Path) -> Iterator[Link]:
+    with open_bytes(path) as stream:
+        is_parquet = stream.peek(4).startswith(b"PAR1")
+    for row in _parquet_rows(path) if is_parquet else read_table(path, _COLUMNS):
+        url = row.values.pop("url")
+        if not url.startswith("#"):
+            yield Link(row.line, url, **{field: value for field, value in row.values.items() if value})
+
+
+def _parquet_rows(path: Path) -> Iterator[Row]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        with pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as parquet:
+            names = parquet.schema_arrow.names
+            if (positions := _COLUMNS.positions(names)) is None:
+                raise BadInput(f"{path.name}: no column is named url; the columns are {', '.join(names[:20])}")
+            line = 0
+            for batch in parquet.iter_batches(4096, columns=[names[at] for at in positions.values()]):
+                for cells in zip(*(batch[names[at]].to_pylist() for at in positions.values()), strict=True):
+                    line += 1
+                    texts = ("" if cell is None else str(cell).strip() for cell in cells)
+                    yield Row(line, dict(zip(positions, texts, strict=True)))
+    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        raise BadInput(f"{path.name}: the Parquet file is damaged or cut short ({error})") from None
