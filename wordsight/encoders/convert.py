@@ -1,0 +1,41 @@
+"""Converts one network for OpenVINO: `python -m wordsight.encoders.convert KIND MODEL_FOLDER OUT_FOLDER`.
+
+It runs as a child process, so that PyTorch's memory and its libraries' chatter never reach the caller.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from wordsight.encoders.cpu import ov
+from wordsight.encoders.graphs import Graph, build
+from wordsight.errors import BadInput
+
+
+def save(graph: Graph, out: Path) -> None:
+    inputs = tuple(torch.from_numpy(array) for array in graph.sample)
+    with torch.no_grad():
+        expected = graph.module(*inputs)[0].numpy()
+        traced = torch.jit.trace(graph.module, inputs, check_trace=False)  # type: ignore[no-untyped-call]
+        free_axes = 1 if graph.table is None else 2  # The batch, and a text's length.
+        shapes = [ov.PartialShape([-1] * free_axes + list(array.shape[free_axes:])) for array in graph.sample]
+        types = [ov.Type(array.dtype) for array in graph.sample]
+        model = ov.convert_model(traced, example_input=inputs, input=list(zip(shapes, types, strict=True)))
+    ov.save_model(model, out / "model.xml", compress_to_fp16=True)
+    np.savez(out / "sample.npz", *graph.sample, expected)
+    (out / "facts.json").write_text(json.dumps(graph.facts))
+    if graph.table is not None:
+        np.save(out / "table.npy", graph.table)
+        graph.tokenizer.save(str(out / "tokenizer.json"), pretty=False)
+
+
+if __name__ == "__main__":
+    kind, source, target = sys.argv[1:]
+    try:
+        save(build(kind, Path(source)), Path(target))
+    except BadInput as error:
+        print(f"\n{error}", file=sys.stderr)
+        sys.exit(error.exit_code)

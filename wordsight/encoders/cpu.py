@@ -1,0 +1,53 @@
+"""Runs a converted network with OpenVINO, at the fastest precision that keeps its results."""
+
+import sys
+import threading
+from pathlib import Path
+
+import numpy as np
+
+from wordsight.encoders.arrays import Array
+
+# Importing OpenVINO reports to its maker and writes a client id, unless its telemetry package fails to import.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+
+import openvino as ov
+
+__all__ = ["CpuEngine", "ov"]
+
+_LEAST_SAMPLE_COSINE = 0.995
+
+
+class CpuEngine:
+    """`streams` batches run side by side, each on its own share of the cores."""
+
+    def __init__(self, folder: Path) -> None:
+        # Left to itself the plugin takes bf16 where the processor has it (fp16 on Arm), and fp32 elsewhere.
+        self._compile(folder, {})
+        if self.precision != "f32" and not self.reproduces_sample(folder):
+            self._compile(folder, {"INFERENCE_PRECISION_HINT": "f32"})
+
+    def _compile(self, folder: Path, precision: dict[str, str]) -> None:
+        # Pinned threads would collide with those of other models and other processes.
+        options = {"PERFORMANCE_HINT": "THROUGHPUT", "ENABLE_CPU_PINNING": False, **precision}
+        self._model = ov.Core().compile_model(folder / "model.xml", "CPU", options)
+        self._local = threading.local()
+        self.streams: int = self._model.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
+        self.precision: str = self._model.get_property("INFERENCE_PRECISION_HINT").get_type_name()
+
+    def reproduces_sample(self, folder: Path) -> bool:
+        """Compare with what PyTorch gave in fp32 at conversion: some networks do not survive half precision."""
+        with np.load(folder / "sample.npz") as sample:
+            *inputs, expected = sample.values()
+        found = self(*inputs)[0]
+        cosines = (found * expected).sum(-1) / np.sqrt((found**2).sum(-1) * (expected**2).sum(-1))
+        return bool(np.all(cosines >= _LEAST_SAMPLE_COSINE))
+
+    def __call__(self, *inputs: Array) -> list[Array]:
+        if not hasattr(self._local, "request"):
+            self._local.request = self._model.create_infer_request()
+        request = self._local.request
+        # An asynchronous request goes to whichever stream is free.
+        request.start_async(list(inputs), share_inputs=True)
+        request.wait()
+        return [tensor.data.copy() for tensor in request.output_tensors]

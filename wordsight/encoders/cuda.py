@@ -1,0 +1,25 @@
+"""Runs a network with PyTorch in half precision."""
+
+import torch
+
+from wordsight.encoders.arrays import Array
+
+
+class TorchEngine:
+    """Matrix products and convolutions run in fp16. Autocast keeps sums, norms and softmax in fp32."""
+
+    streams = 1
+    precision = "f16"
+
+    def __init__(self, module: torch.nn.Module, device: str) -> None:
+        self._module = module.to(device)
+        self._device = device
+
+    def __call__(self, *inputs: Array) -> list[Array]:
+        tensors = [torch.from_numpy(array).to(self._device) for array in inputs]
+        with torch.inference_mode():
+            with torch.autocast(self._device, torch.float16):
+                outputs = self._module(*tensors)
+            if not outputs[0].isfinite().all():  # Some networks (T5) overflow fp16.
+                outputs = self._module(*tensors)
+        return [output.float().cpu().numpy() for output in outputs]

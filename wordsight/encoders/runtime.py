@@ -1,0 +1,107 @@
+"""The one runtime: a network is loaded once, on the best device, and takes batches from any thread."""
+
+import ctypes
+import json
+import subprocess
+import sys
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from wordsight.encoders.arrays import Array
+from wordsight.encoders.cache import cached_folder, once
+from wordsight.encoders.weights import announce, model_folder
+from wordsight.errors import BadInput, WordsightError
+from wordsight.settings import Settings
+
+Kind = Literal["timm_image", "siglip_image", "siglip_text", "sentence"]
+
+# Raise it when a change to graphs.py or convert.py makes converted models stale.
+_LAYOUT = 1
+
+
+class Engine(Protocol):
+    streams: int
+    precision: str
+
+    def __call__(self, *inputs: Array) -> list[Array]: ...
+
+
+class Network:
+    """An engine with what its callers need to feed it. Only text networks have a tokenizer and a table."""
+
+    def __init__(self, engine: Engine, facts: dict[str, Any], tokenizer: Any, table: Any, *, on_gpu: bool) -> None:
+        self.engine, self.facts, self.tokenizer, self.table, self.on_gpu = engine, facts, tokenizer, table, on_gpu
+        self._threads = ThreadPoolExecutor(engine.streams, "encoder")
+        if tokenizer is not None:
+            tokenizer.no_padding()
+            tokenizer.no_truncation()
+
+    def submit(self, *inputs: Array) -> Future[list[Array]]:
+        return self._threads.submit(self.engine, *inputs)
+
+
+def network(kind: Kind, model: str, revision: str, settings: Settings) -> Network:
+    load = _on_gpu if uses_cuda(settings) else _on_cpu
+    return once((load, kind, revision), lambda: load(kind, model, revision, settings))
+
+
+def uses_cuda(settings: Settings) -> bool:
+    if settings.device == "cuda" and not _has_gpu():
+        raise BadInput("WORDSIGHT_DEVICE is cuda, but PyTorch finds no GPU")
+    return settings.device != "cpu" and _has_gpu()
+
+
+@cache
+def _has_gpu() -> bool:
+    try:  # Look for the driver first, since importing PyTorch takes seconds.
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    import torch
+
+    return torch.cuda.is_available()
+
+
+def _on_gpu(kind: Kind, model: str, revision: str, settings: Settings) -> Network:
+    from wordsight.encoders.cuda import TorchEngine
+    from wordsight.encoders.graphs import build
+
+    graph = build(kind, model_folder(model, settings, revision))
+    return Network(TorchEngine(graph.module, "cuda"), graph.facts, graph.tokenizer, graph.table, on_gpu=True)
+
+
+def _on_cpu(kind: Kind, model: str, revision: str, settings: Settings) -> Network:
+    from wordsight.encoders.cpu import CpuEngine
+
+    folder = converted(kind, model, revision, settings)
+    tokenizer = table = None
+    with ThreadPoolExecutor(1) as background:  # Compiling and reading a large vocabulary take about as long.
+        engine = background.submit(CpuEngine, folder)
+        if (folder / "table.npy").exists():
+            tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            table = np.asarray(np.load(folder / "table.npy", mmap_mode="r"))
+    return Network(engine.result(), json.loads((folder / "facts.json").read_text()), tokenizer, table, on_gpu=False)
+
+
+def converted(kind: Kind, model: str, revision: str, settings: Settings) -> Path:
+    """The folder of a network converted for OpenVINO. Once it exists, the original files are not needed."""
+
+    def convert(draft: Path) -> None:
+        source = model_folder(model, settings, revision)
+        announce(f"preparing {model} for this processor")
+        command = [sys.executable, "-P", "-m", "wordsight.encoders.convert", kind, str(source), str(draft)]
+        child = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+        if child.returncode:
+            last_line = child.stderr.strip().rpartition("\n")[2]
+            reason = last_line if child.returncode > 0 else f"killed by signal {-child.returncode}; is memory short?"
+            error = BadInput if child.returncode == BadInput.exit_code else WordsightError
+            raise error(f"cannot prepare model {model!r}: {reason}")
+
+    name = f"{kind}-{revision}-openvino{version('openvino')}-{_LAYOUT}"
+    return cached_folder(settings.model_cache / "converted" / name, convert)

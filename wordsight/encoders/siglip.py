@@ -1,0 +1,73 @@
+"""SigLIP 2: texts and pictures in one space. Each tower loads when it is first used."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image
+
+from wordsight.encoders import tokens
+from wordsight.encoders.arrays import Array, Floats, unit
+from wordsight.encoders.image import ImageFeed
+from wordsight.encoders.runtime import Network, network
+from wordsight.encoders.weights import revision
+from wordsight.settings import Settings
+
+_IGNORED = -1e4
+
+
+class Siglip:
+    """`sigmoid(logit_scale * cosine + logit_bias)` is the model's probability that a text describes a picture."""
+
+    def __init__(self, model: str, revision: str, settings: Settings) -> None:
+        self._source = model, revision, settings
+
+    @property
+    def _text(self) -> Network:
+        return network("siglip_text", *self._source)
+
+    @property
+    def logit_scale(self) -> float:
+        return float(self._text.facts["logit_scale"])
+
+    @property
+    def logit_bias(self) -> float:
+        return float(self._text.facts["logit_bias"])
+
+    def encode_images(self, images: Sequence[Image.Image]) -> Floats:
+        """RGB pictures to [n, dim], unit length."""
+        feed = ImageFeed(network("siglip_image", *self._source), len(images))
+        for image in images:
+            feed.add(feed.framing.pixels(image))
+        return unit(np.array([rows[0] for rows in feed.results()]).reshape(-1, feed.network.facts["dim"]))
+
+    def encode_texts(self, texts: Sequence[str]) -> Floats:
+        """[n, dim], unit length. Texts are lower-cased, as in the model's training, and no prompt is added."""
+        model = self._text
+        windows = tokens.split(model, [text.lower() for text in texts])
+        layouts = [_layout(len(window.ids), model.facts["window"]) for window in windows]
+        lengths = [len(positions) for positions, _ in layouts]
+
+        def inputs(batch: list[int]) -> tuple[Array, Array, Array]:
+            shape = len(batch), lengths[batch[0]]
+            ids, positions = np.full(shape, model.facts["pad"]), np.zeros(shape, np.int64)
+            bias = np.full(shape, _IGNORED, np.float32)
+            for row, index in enumerate(batch):  # Aligned right, since the last position gives the vector.
+                start, own = shape[1] - lengths[index], windows[index].ids
+                ids[row, start : start + len(own)] = own
+                positions[row, start:], bias[row, start:] = layouts[index]
+            return model.table[ids].astype(np.float32), positions, bias
+
+        vectors = np.empty((len(windows), model.facts["dim"]), np.float32)
+        for batch, outputs in tokens.run(model, lengths, inputs):
+            vectors[batch] = outputs[0]
+        return tokens.pooled(windows, vectors, len(texts))
+
+
+def _layout(length: int, window: int) -> tuple[Array, Array]:
+    return np.arange(window), np.zeros(window)
+
+
+def siglip(settings: Settings) -> Siglip:
+    """The model behind the `siglip2` feature, so that texts can be compared with stored vectors."""
+    model = settings.extractors.get("siglip2", settings.siglip_model)
+    return Siglip(model, revision(model, settings), settings)
