@@ -1,0 +1,187 @@
+"""COCO's instances and captions files, and COCO-Text v1.4 and v2.
+
+Images and annotations may come in either order and run to hundreds of megabytes, so the file is streamed once for each
+part, and annotations wait for their image in a temporary database on disk.
+"""
+
+import html
+import logging
+import re
+import sqlite3
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple, TypeVar
+
+import orjson
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from wordsight.errors import BadInput
+from wordsight.formats.jsonstream import first_value, list_items, map_values, top_keys
+from wordsight.formats.text import open_text
+from wordsight.schemas.base import describe
+
+log = logging.getLogger(__name__)
+
+_COCO_KEYS = ("images", "annotations", "categories", "licenses")
+_COCO_TEXT_KEYS = ("imgs", "anns", "cats", "imgToAnns")
+_COCO_HOSTS = re.compile(r"https?://(images\.cocodataset\.org|s3\.amazonaws\.com/images\.cocodataset\.org)/(.+)")
+
+
+class Word(NamedTuple):
+    text: str
+    box: list[float]
+    """x, y, width and height, in pixels."""
+
+
+class CocoImage(NamedTuple):
+    id: str
+    file_name: str
+    mirror_path: str | None
+    """Where COCO's own server, and so any mirror, keeps it: `val2017/000000397133.jpg`."""
+    url: str | None
+    """Where it was first published."""
+    licence: str | None
+    objects: list[str]
+    """Distinct categories, the one that covers most of the picture first."""
+    captions: list[str]
+    words: list[Word]
+    """Legible words that have a transcription and a box with an area."""
+
+
+_Id = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, int) else value)]
+
+
+class _Entry(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class _Named(_Entry):
+    id: _Id
+    name: str
+
+
+class _Image(_Entry):
+    id: _Id
+    file_name: str
+    coco_url: str | None = None
+    flickr_url: str | None = None
+    license: _Id | None = None
+
+
+class _Annotation(_Entry):
+    image_id: _Id
+    category_id: _Id | None = None
+    area: float | None = None
+    caption: str | None = None
+    utf8_string: str | None = None
+    legibility: str = "legible"
+    bbox: list[float] | None = None
+
+
+E = TypeVar("E", bound=_Entry)
+
+
+def is_coco(path: Path) -> bool:
+    """Whether the file is one JSON object whose first keys are COCO's. A URL list in JSON Lines is not."""
+    with open_text(path) as text:
+        try:
+            start = text.read(4096)
+        except UnicodeDecodeError:
+            return False
+    keys = "|".join((*_COCO_KEYS, *_COCO_TEXT_KEYS, "info"))
+    return start.lstrip().startswith("{") and re.search(rf'"({keys})"\s*:\s*[\[{{]', start) is not None
+
+
+def read_coco(path: Path) -> Iterator[CocoImage]:
+    """Every image in file order, with or without annotations."""
+    is_text = next((key for key in top_keys(path) if key in _COCO_KEYS + _COCO_TEXT_KEYS), None) in _COCO_TEXT_KEYS
+    parts, images, annotations = (map_values, "imgs", "anns") if is_text else (list_items, "images", "annotations")
+    licences = {} if is_text else _names(path, "licenses")
+    categories: dict[str, str] | None = None
+    with closing(sqlite3.connect("", check_same_thread=False)) as waiting:
+        waiting.execute("CREATE TABLE notes (image TEXT, note BLOB)")
+        notes = (
+            (annotation.image_id, orjson.dumps(note))
+            for annotation in _entries(path, annotations, parts(path, annotations), _Annotation)
+            if (note := _note(annotation))
+        )
+        unmatched = waiting.executemany("INSERT INTO notes VALUES (?, ?)", notes).rowcount
+        waiting.execute("CREATE INDEX by_image ON notes (image)")
+        count = 0
+        for image in _entries(path, images, parts(path, images), _Image):
+            found: defaultdict[str, list[Any]] = defaultdict(list)
+            for (note,) in waiting.execute("SELECT note FROM notes WHERE image = ? ORDER BY rowid", (image.id,)):
+                kind, value = orjson.loads(note)
+                found[kind].append(value)
+                unmatched -= 1
+            if found["object"] and categories is None:
+                categories = _names(path, "categories")
+            count += 1
+            yield CocoImage(
+                id=image.id,
+                file_name=image.file_name,
+                mirror_path=_mirror_path(image, is_text),
+                url=image.flickr_url or image.coco_url or None,
+                licence=licences.get(image.license or ""),
+                objects=_objects(path, image, found["object"], categories or {}),
+                captions=found["caption"],
+                words=[Word(*word) for word in found["word"]],
+            )
+    if not count:
+        raise BadInput(f"{path.name}: no images are listed under {images!r}; is this a COCO annotation file?")
+    if unmatched > 0:
+        log.warning("%s: %d annotations belong to images that the file does not list", path.name, unmatched)
+
+
+def _entries(path: Path, part: str, entries: Iterable[Any], model: type[E]) -> Iterator[E]:
+    for index, entry in enumerate(entries):
+        try:
+            yield model.model_validate(entry)
+        except ValidationError as error:
+            raise BadInput(f"{path.name}: {part}[{index}]: {describe(error)}") from None
+
+
+def _names(path: Path, part: str) -> dict[str, str]:
+    """By id, since ids have gaps."""
+    entries = first_value(path, part)
+    return {
+        entry.id: entry.name for entry in _entries(path, part, entries if isinstance(entries, list) else [], _Named)
+    }
+
+
+def _note(annotation: _Annotation) -> tuple[str, Any] | None:
+    box = annotation.bbox if annotation.bbox and len(annotation.bbox) == 4 else [0, 0, 0, 0]
+    if caption := _tidy(annotation.caption or ""):
+        return "caption", caption
+    # Only whole entities are decoded: `html.unescape` alone would read the `&not` of `this&nothing` as one.
+    text = _tidy(re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), annotation.utf8_string or ""))
+    if text and annotation.legibility == "legible" and min(box[2:]) > 0:
+        return "word", (text, box)
+    if annotation.category_id is not None:
+        return "object", (annotation.category_id, annotation.area or box[2] * box[3])
+    return None
+
+
+def _tidy(text: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(text.split()))
+
+
+def _objects(path: Path, image: _Image, objects: list[Any], categories: dict[str, str]) -> list[str]:
+    areas: defaultdict[str, float] = defaultdict(float)
+    for category, area in objects:
+        if category not in categories:
+            raise BadInput(f"{path.name}: image {image.id} has an object of category {category}, which is not listed")
+        areas[categories[category]] += area or 0
+    return sorted(areas, key=lambda name: -areas[name])
+
+
+def _mirror_path(image: _Image, is_text: bool) -> str | None:
+    if on_coco := _COCO_HOSTS.fullmatch(image.coco_url or ""):
+        return on_coco[2]
+    if split := re.fullmatch(r"COCO_([a-z]+\d{4})_\d{12}\.jpg", image.file_name):
+        return f"{split[1]}/{image.file_name}"
+    # COCO-Text annotates train2014 alone, whatever an image's `set` says.
+    return f"train2014/{image.file_name}" if is_text else None

@@ -1,0 +1,144 @@
+"""How hard a host may be pressed: requests at once, requests a minute, and pauses that it asked for.
+
+Each process keeps the limits by itself. With Redis they also hold over all processes, for as long as Redis answers.
+"""
+
+import logging
+import random
+import threading
+import time
+import uuid
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+log = logging.getLogger(__name__)
+
+MAX_WAIT_S = 120
+"""The longest pause that is sat out. Past it, a worker is better spent on other hosts."""
+_MAX_PAUSE_S = 3600
+_REDIS_REST_S = 5
+_NAP_S = 0.25
+
+# KEYS: slots, recent starts, pause. ARGV: token, at once, a minute, lease in ms.
+# Returns 0 with a slot taken, -1 when all slots are in use, or else the milliseconds to wait.
+_TAKE = """
+local pause = redis.call('PTTL', KEYS[3])
+if pause > 0 then return pause end
+local clock = redis.call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+redis.call('ZREMRANGEBYSCORE', KEYS[1], 0, now)
+if redis.call('ZCARD', KEYS[1]) >= tonumber(ARGV[2]) then return -1 end
+if ARGV[3] ~= '0' then
+    redis.call('ZREMRANGEBYSCORE', KEYS[2], 0, now)
+    if redis.call('ZCARD', KEYS[2]) >= tonumber(ARGV[3]) then
+        return redis.call('ZRANGE', KEYS[2], 0, 0, 'WITHSCORES')[2] - now
+    end
+    redis.call('ZADD', KEYS[2], now + 60000, ARGV[1])
+    redis.call('PEXPIRE', KEYS[2], 60000)
+end
+redis.call('ZADD', KEYS[1], now + ARGV[4], ARGV[1])
+redis.call('PEXPIRE', KEYS[1], ARGV[4])
+return 0
+"""
+_PAUSE = "if redis.call('PTTL', KEYS[3]) < tonumber(ARGV[1]) then redis.call('SET', KEYS[3], 1, 'PX', ARGV[1]) end"
+_RELEASE = "redis.call('ZREM', KEYS[1], ARGV[1])"
+
+Check = Callable[[], object]
+"""Called again and again during a wait or a transfer. It ends either by raising."""
+
+
+class Limit(NamedTuple):
+    name: str
+    """Requests with the same name share the limit."""
+    at_once: int
+    per_minute: int = 0
+
+
+class Paused(Exception):
+    """The host asked for a longer pause than is worth waiting for."""
+
+
+def sleep(seconds: float, check: Check) -> None:
+    end = time.monotonic() + seconds
+    while (left := end - time.monotonic()) > 0:
+        check()
+        time.sleep(min(left, _NAP_S))
+
+
+class Gate:
+    def __init__(self, redis_url: str | None, lease_s: float) -> None:
+        """`lease_s` is how long a slot stays taken if its process dies."""
+        self._lease_ms = int(lease_s * 1000)
+        self._changed = threading.Condition()
+        self._busy: Counter[str] = Counter()
+        self._starts: defaultdict[str, deque[float]] = defaultdict(deque)
+        self._paused_until: dict[str, float] = {}
+        self._redis: Any = None
+        self._redis_away_until = 0.0
+        if redis_url:
+            import redis
+
+            self._redis = redis.Redis.from_url(redis_url, socket_timeout=1, socket_connect_timeout=1, retry=None)
+
+    @contextmanager
+    def slot(self, limit: Limit, check: Check) -> Iterator[None]:
+        """Wait for a turn, and hold it."""
+        self._take_here(limit, check)
+        token = uuid.uuid4().hex
+        try:
+            while wait_ms := self._shared(_TAKE, limit, token, limit.at_once, limit.per_minute, self._lease_ms):
+                if wait_ms > MAX_WAIT_S * 1000:
+                    raise Paused
+                sleep(wait_ms / 1000 if wait_ms > 0 else random.uniform(0.005, 0.05), check)
+            yield
+        finally:
+            self._shared(_RELEASE, limit, token)
+            with self._changed:
+                self._busy -= Counter([limit.name])
+                self._changed.notify_all()
+
+    def pause(self, limit: Limit, seconds: float) -> None:
+        seconds = min(seconds, _MAX_PAUSE_S)
+        with self._changed:
+            now = time.monotonic()
+            self._paused_until = {name: end for name, end in self._paused_until.items() if end > now}
+            self._paused_until[limit.name] = max(now + seconds, self._paused_until.get(limit.name, 0))
+        self._shared(_PAUSE, limit, int(seconds * 1000) + 1)
+
+    def close(self) -> None:
+        if self._redis is not None:
+            self._redis.close()
+
+    def _take_here(self, limit: Limit, check: Check) -> None:
+        while True:
+            check()
+            with self._changed:
+                now = time.monotonic()
+                wait = self._paused_until.get(limit.name, 0) - now
+                if wait > MAX_WAIT_S:
+                    raise Paused
+                starts = self._starts[limit.name] if limit.per_minute else deque()
+                while starts and starts[0] <= now - 60:
+                    starts.popleft()
+                has_quota = not limit.per_minute or len(starts) < limit.per_minute
+                if wait <= 0 and has_quota and self._busy[limit.name] < limit.at_once:
+                    self._busy[limit.name] += 1
+                    starts.append(now)
+                    return
+                self._changed.wait(_NAP_S)
+
+    def _shared(self, script: str, limit: Limit, *arguments: str | int) -> int:
+        """The script's answer, or 0 without Redis."""
+        if self._redis is None or time.monotonic() < self._redis_away_until:
+            return 0
+        import redis
+
+        keys = [f"wordsight:host:{{{limit.name}}}:{part}" for part in ("slots", "starts", "pause")]
+        try:
+            return int(self._redis.eval(script, len(keys), *keys, *arguments) or 0)
+        except redis.RedisError as error:
+            log.warning("Redis is away (%s), so host limits hold for this process alone", type(error).__name__)
+            self._redis_away_until = time.monotonic() + _REDIS_REST_S
+            return 0

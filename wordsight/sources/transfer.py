@@ -1,0 +1,130 @@
+"""One HTTP exchange. libcurl keeps the connection, and one deadline from name lookup to last byte."""
+
+import socket
+import ssl
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from functools import cache
+from typing import Any, NamedTuple
+
+import certifi
+import pycurl
+
+from wordsight.errors import BadInput
+from wordsight.sources.limits import Check
+
+_CONNECT_TIMEOUT_S = 10
+_CAUSES = {
+    pycurl.E_URL_MALFORMAT: "not a valid URL",
+    pycurl.E_COULDNT_RESOLVE_HOST: "unknown host",
+    pycurl.E_OPERATION_TIMEDOUT: "timed out",
+    pycurl.E_PEER_FAILED_VERIFICATION: "certificate not trusted",
+    pycurl.E_SSL_CONNECT_ERROR: "TLS failed",
+    pycurl.E_BAD_CONTENT_ENCODING: "damaged compression",
+    pycurl.E_UNSUPPORTED_PROTOCOL: "not an HTTP reply",
+}
+_PASSING_CAUSES = {pycurl.E_COULDNT_CONNECT: "could not connect", pycurl.E_PARTIAL_FILE: "reply cut short"}
+
+
+class FetchFailed(BadInput):
+    """`cause` is short and holds nothing particular to the URL, so that failures group by it and by `host`."""
+
+    def __init__(self, cause: str, host: str, *, passing: bool = False) -> None:
+        super().__init__(f"{cause} ({host})" if host else cause)
+        self.cause, self.host, self.passing = cause, host, passing
+
+
+class Reply(NamedTuple):
+    status: int
+    body: bytes
+    location: str | None
+    retry_after_s: int
+
+
+@cache
+def _authorities() -> str:
+    return ssl.get_default_verify_paths().cafile or certifi.where()
+
+
+class Transfer:
+    """Used by one thread at a time. Its connections stay open for the next exchange."""
+
+    def __init__(self, user_agent: str, max_mb: int) -> None:
+        self._max_mb = max_mb
+        self._curl: Any = pycurl.Curl()
+        options = {
+            pycurl.USERAGENT: user_agent.encode(),
+            pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
+            pycurl.PROXY: "",  # A proxy would resolve names by itself, out of sight of the address check.
+            pycurl.CAINFO: _authorities(),
+            pycurl.ACCEPT_ENCODING: "",
+            pycurl.MAXFILESIZE_LARGE: max_mb << 20,
+            pycurl.BUFFERSIZE: 1 << 18,
+            pycurl.CONNECTTIMEOUT: _CONNECT_TIMEOUT_S,
+            pycurl.NOSIGNAL: True,
+            pycurl.NOPROGRESS: False,
+        }
+        for option, value in options.items():
+            self._curl.setopt(option, value)
+
+    def get(
+        self,
+        url: str,
+        host: str,
+        headers: Mapping[str, str],
+        timeout_s: float,
+        may_connect: Callable[[str, int], bool],
+        check: Check,
+    ) -> Reply:
+        """`may_connect` sees each address and port just before the connection to it is made."""
+        body = bytearray()
+        sockets = ExitStack()  # libcurl keeps a copy of each, so ours are closed.
+        refused: list[str] = []
+        stopped: list[BaseException] = []
+
+        def open_socket(purpose: int, to: Any) -> socket.socket | int:
+            if may_connect(*to.addr[:2]):
+                return sockets.enter_context(socket.socket(to.family, to.socktype, to.protocol))
+            refused.append(to.addr[0])
+            return pycurl.SOCKET_BAD
+
+        def write(data: bytes) -> int:
+            body.extend(data)
+            return len(data) if len(body) <= self._max_mb << 20 else 0
+
+        def progress(*sizes: int) -> int:
+            try:
+                check()
+            except BaseException as error:  # It cannot pass through libcurl, so it is raised again below.
+                stopped.append(error)
+            return len(stopped)
+
+        curl = self._curl
+        curl.setopt(pycurl.URL, url)
+        curl.setopt(pycurl.HTTPHEADER, [f"{name}: {value}" for name, value in {"Accept": "*/*", **headers}.items()])
+        curl.setopt(pycurl.TIMEOUT_MS, max(1, int(timeout_s * 1000)))
+        curl.setopt(pycurl.OPENSOCKETFUNCTION, open_socket)
+        curl.setopt(pycurl.WRITEFUNCTION, write)
+        curl.setopt(pycurl.XFERINFOFUNCTION, progress)
+        try:
+            curl.perform()
+            location = curl.getinfo_raw(pycurl.REDIRECT_URL)
+            status, retry_after_s = curl.getinfo(pycurl.RESPONSE_CODE), curl.getinfo(pycurl.RETRY_AFTER)
+            return Reply(status, bytes(body), location and location.decode(errors="replace"), retry_after_s)
+        except pycurl.error as error:
+            raise (stopped[0] if stopped else self._failure(error.args[0], host, bool(refused))) from None
+        finally:
+            body.clear()
+            sockets.close()
+
+    def close(self) -> None:
+        self._curl.close()
+
+    def _failure(self, code: int, host: str, refused: bool) -> FetchFailed:
+        if refused and code == pycurl.E_COULDNT_CONNECT:
+            return FetchFailed("address is not public; allow it in WORDSIGHT_ALLOWED_HOSTS", host)
+        if code in (pycurl.E_FILESIZE_EXCEEDED, pycurl.E_WRITE_ERROR):
+            return FetchFailed(f"larger than {self._max_mb} MB; see WORDSIGHT_MAX_IMAGE_MB", host)
+        if code in _CAUSES:
+            return FetchFailed(_CAUSES[code], host)
+        return FetchFailed(_PASSING_CAUSES.get(code, "connection lost"), host, passing=True)
