@@ -8,7 +8,6 @@ import html
 import logging
 import re
 import sqlite3
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing
@@ -20,7 +19,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from wordsight.errors import BadInput
 from wordsight.formats.jsonstream import first_value, list_items, map_values, top_keys
-from wordsight.formats.text import open_text
+from wordsight.formats.text import open_text, tidy
 from wordsight.schemas.base import describe
 
 log = logging.getLogger(__name__)
@@ -51,7 +50,9 @@ class CocoImage(NamedTuple):
     """Legible words that have a transcription and a box with an area."""
 
 
-_Id = Annotated[str, BeforeValidator(lambda value: str(value) if isinstance(value, int) else value)]
+_Id = Annotated[
+    str, BeforeValidator(lambda value: str(value).removesuffix(".0") if isinstance(value, int | float) else value)
+]
 
 
 class _Entry(BaseModel):
@@ -154,10 +155,10 @@ def _names(path: Path, part: str) -> dict[str, str]:
 
 def _note(annotation: _Annotation) -> tuple[str, Any] | None:
     box = annotation.bbox if annotation.bbox and len(annotation.bbox) == 4 else [0, 0, 0, 0]
-    if caption := _tidy(annotation.caption or ""):
+    if caption := _one_line(annotation.caption or ""):
         return "caption", caption
     # Only whole entities are decoded: `html.unescape` alone would read the `&not` of `this&nothing` as one.
-    text = _tidy(re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), annotation.utf8_string or ""))
+    text = _one_line(re.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), annotation.utf8_string or ""))
     if text and annotation.legibility == "legible" and min(box[2:]) > 0:
         return "word", (text, box)
     if annotation.category_id is not None:
@@ -165,8 +166,8 @@ def _note(annotation: _Annotation) -> tuple[str, Any] | None:
     return None
 
 
-def _tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(text.split()))
+def _one_line(text: str) -> str:
+    return tidy(" ".join(text.split()))
 
 
 def _objects(path: Path, image: _Image, objects: list[Any], categories: dict[str, str]) -> list[str]:

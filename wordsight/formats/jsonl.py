@@ -7,8 +7,7 @@ from typing import Any, TypeVar
 import orjson
 from pydantic import BaseModel, ValidationError
 
-from wordsight.errors import BadInput
-from wordsight.formats.text import Line, fault, read_lines
+from wordsight.formats.text import Line, content_lines, fault
 from wordsight.schemas.base import describe
 
 M = TypeVar("M", bound=BaseModel)
@@ -16,7 +15,7 @@ M = TypeVar("M", bound=BaseModel)
 
 def read_jsonl(path: Path, model: type[M]) -> Iterator[tuple[int, M]]:
     """Each line's number and its validated content."""
-    for line, fields in parse_objects(path, read_lines(path)):
+    for line, fields in parse_objects(path, content_lines(path)):
         try:
             item = model.model_validate(fields)
         except ValidationError as error:
@@ -25,18 +24,15 @@ def read_jsonl(path: Path, model: type[M]) -> Iterator[tuple[int, M]]:
 
 
 def parse_objects(path: Path, lines: Iterable[Line]) -> Iterator[tuple[int, dict[str, Any]]]:
-    empty = True
     for number, text in lines:
         if not (text := text.strip()):
             continue
+        if not text.startswith("{"):
+            found = "a JSON array" if text.startswith("[") else repr(text[:20])
+            raise fault(path, number, f"found {found}; JSON Lines holds one object, {{...}}, a line")
         try:
             fields = orjson.loads(text)
         except orjson.JSONDecodeError as error:
             cause = f"not valid JSON at column {error.colno} ({error.msg})"
             raise fault(path, number, f"{cause}; JSON Lines holds one whole object a line") from None
-        if not isinstance(fields, dict):
-            raise fault(path, number, "expected a JSON object, {...}; JSON Lines holds one object a line")
-        empty = False
         yield number, fields
-    if empty:
-        raise BadInput(f"{path.name}: the file is empty")

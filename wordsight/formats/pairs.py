@@ -17,7 +17,9 @@ _LANGUAGES = {
     *("english", "spanish", "italian", "german", "french", "dutch", "portuguese", "croatian"),
     *("arabic", "turkish", "russian", "chinese", "japanese"),
 }
-_NO_SCORE = ("", "na", "n/a", "nan", "null", "none", "-")
+_NO_VALUE = ("", "na", "n/a", "nan", "inf", "null", "none", "-")
+_NAME = re.compile(r"[^\W\d][\w-]*( [\w-]+){0,2}( ?\(.*\))?")
+_LAYOUTS = {"tt": (0, 1), "ttn": (0, 1, 2), "ntt": (1, 2, 0), "nttn": (1, 2, 3)}
 
 
 class Pair(NamedTuple):
@@ -29,25 +31,29 @@ class Pair(NamedTuple):
 
 def _guess(rows: list[list[str]]) -> tuple[Positions, bool] | None:
     """Tell the layout from which columns hold numbers (n) and which text (t)."""
-    body = rows[1:] or rows
-    columns = [cells for column in zip(*body, strict=False) if (cells := [cell for cell in column if cell])]
-    shape = "".join(
-        "n" if 2 * sum(number(cell) is not None for cell in cells) > len(cells) else "t" for cells in columns
-    )
+    columns = [
+        [cell for cell in column if cell.lower() not in _NO_VALUE] for column in zip(*(rows[1:] or rows), strict=False)
+    ]
+    kinds = ("n" if 2 * sum(number(cell) is not None for cell in cells) > len(cells) else "t" for cells in columns)
+    used = max((at + 1 for row in rows for at, cell in enumerate(row) if cell), default=0)
+    shape = "".join(kinds)[:used]
     if re.fullmatch("tt.nnt+", shape):  # The STS Benchmark: genre, file, year, id, score, sentences, sources.
         return {"sentence1": 5, "sentence2": 6, "score": 4}, False
-    layouts = {"tt": (0, 1), "tn": (0, 1), "nt": (0, 1), "ttn": (0, 1, 2), "ntt": (1, 2, 0), "nttn": (1, 2, 3)}
-    if shape not in layouts:
+    if shape not in _LAYOUTS:
         return None
-    positions = dict(zip(("sentence1", "sentence2", "score"), layouts[shape], strict=False))
-    if shape == "ntt" and len(body) > 1 and _counts_up(columns[0]):
+    positions = dict(zip(("sentence1", "sentence2", "score"), _LAYOUTS[shape], strict=False))
+    if shape == "ntt" and len(columns[0]) > 1 and _counts_up(columns[0]):
         del positions["score"]
-    first = rows[0]
-    named = any(
-        kind == "n" and number(cell) is None and cell.lower() not in _NO_SCORE
-        for kind, cell in zip(shape, first, strict=False)
-    )
-    return positions, (named and len(shape) > 2) or {first[at].lower() for at in layouts[shape][:2]} <= _LANGUAGES
+    return positions, _is_header(rows[0], shape)
+
+
+def _is_header(row: list[str], shape: str) -> bool:
+    """Whether a first row is names that we do not know: short ones over a column of numbers, or two languages."""
+    cells = [cell.lower() for cell in row[: len(shape)]]
+    if shape == "tt":
+        return len(set(cells) & _LANGUAGES) == 2 or any(re.fullmatch(r"(sentence|text|word)\W?[12]", c) for c in cells)
+    names = [cell for at, cell in enumerate(cells) if cell or at]  # A data frame's index has no name.
+    return len(cells) == len(shape) and all(_NAME.fullmatch(name) and name not in _NO_VALUE for name in names)
 
 
 def _counts_up(cells: list[str]) -> bool:
@@ -60,8 +66,8 @@ def _names(digit: str, letter: str, *others: str) -> tuple[str, ...]:
 
 PAIR_COLUMNS = Columns(
     required={
-        "sentence1": _names("1", "a", "s1", "w1", "first", "source", "src", "premise", "left", "a"),
-        "sentence2": _names("2", "b", "s2", "w2", "second", "target", "tgt", "translation", "hypothesis", "right", "b"),
+        "sentence1": _names("1", "a", "s1", "w1", "first", "source", "src", "premise"),
+        "sentence2": _names("2", "b", "s2", "w2", "second", "target", "tgt", "translation", "hypothesis"),
     },
     optional={
         "score": (

@@ -12,11 +12,12 @@ from typing import NamedTuple
 from wordsight.errors import BadInput
 from wordsight.formats.delimited import SPACES, WHOLE_LINE, Dialect, split
 from wordsight.formats.jsonl import parse_objects
-from wordsight.formats.text import Line, fault, read_lines
+from wordsight.formats.text import Line, content_lines, fault
 
 SEPARATORS = ("\t", ";", ",", "|")
 _SAMPLE_LINES = 100
 _TITLE_LINES = 30
+_JSON_START = re.compile(r'\s*(\[\s*)?(\{\s*"[^"]*"\s*:|\{\s*$)|\s*\[\s*$')
 
 Positions = dict[str, int]
 
@@ -26,7 +27,7 @@ class Columns:
     """What a reader wants from a table."""
 
     required: Mapping[str, Sequence[str]]
-    """Each field's header names, the preferred first, in lower case and with letters and digits only."""
+    """Each field's header names, the preferred first, in lower case and without spaces, dashes or underscores."""
     optional: Mapping[str, Sequence[str]]
     guess: Callable[[list[list[str]]], tuple[Positions, bool] | None]
     """From the first rows of a table with no known header: the positions, and whether row one is a header after all."""
@@ -35,7 +36,7 @@ class Columns:
     comments: bool = True
 
     def positions(self, header: Sequence[str]) -> Positions | None:
-        names = [re.sub(r"[\W_]+", "", name.casefold()) for name in header]
+        names = [re.sub(r"[\s_()#-]+", "", name.casefold()) for name in header]
         found = {
             field: names.index(name)
             for field, synonyms in {**self.required, **self.optional}.items()
@@ -66,15 +67,13 @@ def number(text: str) -> float | None:
 
 
 def read_table(path: Path, columns: Columns) -> Iterator[Row]:
-    lines = read_lines(path)
-    head = list(islice((line for line in lines if line.text.strip()), 1))
-    if not head:
-        raise BadInput(f"{path.name}: the file is empty")
-    if re.match(r'\s*(\[\s*)?(\{\s*"[^"]*"\s*:|\{\s*$)|\s*\[\s*$', head[0].text):
-        rows = _json_rows(path, columns, chain(head, lines))
+    rest = content_lines(path)
+    top = next(rest)
+    lines: Iterator[Line] = chain([top], rest)
+    if _JSON_START.match(top.text):
+        rows = _json_rows(path, columns, lines)
     else:
-        lines = _without_comments(chain(head, lines)) if columns.comments else chain(head, lines)
-        rows = _delimited_rows(path, columns, lines)
+        rows = _delimited_rows(path, columns, _without_comments(lines) if columns.comments else lines)
     if (first := next(rows, None)) is None:
         raise BadInput(f"{path.name}: the file has no rows of data")
     yield first
@@ -113,7 +112,7 @@ def _delimited_rows(path: Path, columns: Columns, lines: Iterator[Line]) -> Iter
         return
     start, dialect, positions, header = _by_header(path, columns, head) or _by_shape(path, columns, head)
     for line, cells in dialect.records(path, chain(head[start:], lines)):
-        if not any(cells) or cells == header:
+        if not any(cells) or (cells == header and dialect.width > 1):
             continue
         extra = any(cells[dialect.width :])
         # Sentences hold no tabs, so there a further cell is a further column. Elsewhere it may be half a sentence.
@@ -134,18 +133,28 @@ def _by_header(path: Path, columns: Columns, head: list[Line]) -> _Layout | None
         body = [later.text for later in head[index + 1 :] if later.text.strip()]
         for separator in (*(mark for mark in SEPARATORS if mark in line.text), WHOLE_LINE, SPACES):
             header = split(line.text, separator)
-            if (positions := columns.positions(header)) is None or (separator == SPACES and len(columns.required) < 2):
+            positions = columns.positions(header)
+            if positions is None or any(number(name) is not None for name in header):
                 continue
-            filled = sum(map(bool, header))
-            # What stands above a header is a title only if it could not be a row. Otherwise this line is data too.
-            if any(sum(map(bool, split(text, separator))) >= filled for text in above):
+            names = sum(map(bool, header))
+            separated = sum(separator in text for text in body)
+            # A text that starts with `Sentence, ...` is no header over the lines of a plain list.
+            if len(columns.required) == 1 and names > 1 and (separator == SPACES or 2 * separated < len(body)):
                 continue
-            if len(columns.required) == 1 and filled > 1 and body and not any(separator in text for text in body):
-                continue
-            if filled > 1 and body and not any(separator in text for text in body):
+            if not _is_title(above, separator, names):
+                if names == 1:
+                    continue
+                raise fault(path, line.number, "this is a header, but rows stand above it; remove them or move it up")
+            if names > 1 and not separated and all(len(text.split()) == names for text in body):
                 separator = SPACES
             return index + 1, _dialect(path, separator, len(header), body), positions, header
     return None
+
+
+def _is_title(above: list[str], separator: str, names: int) -> bool:
+    """Whether the lines above a header could not be rows of its table, or an empty row sets them apart."""
+    widths = [sum(map(bool, split(text, separator))) for text in above]
+    return all(width < names for width in widths) or (widths[-1] == 0 and (names > 1 or " " in above[0]))
 
 
 def _by_shape(path: Path, columns: Columns, head: list[Line]) -> _Layout:
@@ -176,10 +185,10 @@ def _separator(texts: list[str]) -> str:
 
     best = max(SEPARATORS, key=agreement)
     # `word word 3,5` is cut by spaces, though every line has one comma.
-    spaced = all(len(cells := text.split()) == 3 and number(cells[2]) is not None for text in texts)
+    spaced = all(re.fullmatch(r"[^\s,;|]+ +[^\s,;|]+ +[\d,]+ *", text) for text in texts)
     if 2 * agreement(best) >= len(texts) and not spaced:
         return best
-    return SPACES if 2 * agreement(SPACES) > len(texts) else WHOLE_LINE
+    return SPACES if 2 * sum(len(text.split()) in (2, 3) for text in texts) > len(texts) else WHOLE_LINE
 
 
 def _dialect(path: Path, separator: str, width: int, texts: list[str]) -> Dialect:

@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import lzma
+import re
 import unicodedata
 import zipfile
 import zlib
@@ -90,10 +91,27 @@ def read_lines(path: Path) -> Iterator[Line]:
             raise fault(path, number, "this is not UTF-8 text; save the file as UTF-8") from None
 
 
+def content_lines(path: Path) -> Iterator[Line]:
+    """The lines from the first that is not blank, without padding NULs or a Markdown code fence round them."""
+    started = fenced = False
+    for line in read_lines(path):
+        if not started and re.fullmatch(r"```\w*\s*", line.text):
+            fenced = True
+        elif (started or line.text.strip()) and not (fenced and line.text.strip() == "```"):
+            started = True
+            yield line._replace(text=line.text.replace("\0", "")) if "\0" in line.text else line
+    if not started:
+        raise BadInput(f"{path.name}: the file is empty")
+
+
+def tidy(text: str) -> str:
+    """Trimmed, with composed accents and ordinary spaces."""
+    return unicodedata.normalize("NFC", text.replace("\0", "").replace("\N{NO-BREAK SPACE}", " ").strip())
+
+
 def checked_text(path: Path, line: int, field: str, text: str) -> str:
-    """A word or sentence as the scorers take it: trimmed, with composed accents, neither blank nor too long."""
-    text = unicodedata.normalize("NFC", text.replace("\0", "").strip())
-    if not text:
+    """A word or sentence as the scorers take it: tidy, and neither blank nor too long."""
+    if not (text := tidy(text)):
         raise fault(path, line, f"{field} is blank")
     if len(text) > MAX_TEXT_CHARS:
         raise TooLarge(f"{path.name}, line {line}: {field} is longer than {MAX_TEXT_CHARS:,} characters")

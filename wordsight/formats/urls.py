@@ -8,7 +8,7 @@ from typing import NamedTuple
 from wordsight.errors import BadInput
 from wordsight.formats.folders import IMAGE_SUFFIXES
 from wordsight.formats.tables import Columns, Positions, Row, read_table
-from wordsight.formats.text import open_bytes
+from wordsight.formats.text import open_bytes, tidy
 
 _URL = re.compile(r"https?://", re.IGNORECASE)
 # Image hosts put commas in URLs, so a comma alone does not make a list a table.
@@ -35,7 +35,9 @@ def _guess(rows: list[list[str]]) -> tuple[Positions, bool] | None:
 
 
 def _whole_lines(lines: list[str]) -> bool:
-    return 2 * sum("\t" in line or _SECOND_COLUMN.search(line) is not None for line in lines) <= len(lines)
+    if any(map(_SECOND_COLUMN.search, lines)) and all(re.search("[,;]", line) for line in lines):
+        return False
+    return 2 * sum("\t" in line for line in lines) <= len(lines)
 
 
 _COLUMNS = Columns(
@@ -59,7 +61,7 @@ def read_urls(path: Path) -> Iterator[Link]:
     for row in _parquet_rows(path) if is_parquet else read_table(path, _COLUMNS):
         url = row.values.pop("url")
         if not url.startswith("#"):
-            yield Link(row.line, url, **{field: value for field, value in row.values.items() if value})
+            yield Link(row.line, url, **{field: tidy(value) for field, value in row.values.items() if value})
 
 
 def _parquet_rows(path: Path) -> Iterator[Row]:

@@ -35,8 +35,8 @@ _LABELS = _one_column("label", "category", "place", "class", "name", marks=",;")
 _DICTIONARY = replace(
     PAIR_COLUMNS,
     required={
-        "source": (*PAIR_COLUMNS.required["sentence1"][:-2], "word"),
-        "target": PAIR_COLUMNS.required["sentence2"][:-2],
+        "source": (*PAIR_COLUMNS.required["sentence1"], "word"),
+        "target": PAIR_COLUMNS.required["sentence2"],
     },
     optional={},
 )
@@ -74,5 +74,5 @@ def read_labels(path: Path) -> list[str]:
 def read_dictionary(path: Path) -> Iterator[tuple[str, str]]:
     """Words and their translations, a pair a line."""
     for row in read_table(path, _DICTIONARY):
-        source, target, *_ = row.values.values()
+        source, target, *_ = row.values.values()  # In this order, whatever a guessed layout calls them.
         yield checked_text(path, row.line, "the word", source), checked_text(path, row.line, "the translation", target)
