@@ -63,6 +63,10 @@ class Unavailable(WordsightError):
     http_status = 503
 
 
+class StoreAway(Unavailable):
+    """PostgreSQL or the S3 server is not answering. Jobs wait for it to return."""
+
+
 def error_for(http_status: int, message: str) -> WordsightError:
     """Rebuild an error that crossed a process boundary as a status and a message."""
     known = (BadInput, TooLarge, NotFound, Conflict, Unauthorized, Forbidden, RateLimited, Unavailable)

@@ -1,6 +1,7 @@
 """What all requests share: strictness, limits and the common field types."""
 
 import unicodedata
+from datetime import UTC, datetime
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, ValidationError
@@ -37,11 +38,17 @@ Lang = Annotated[
 ImageId = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$", description="The SHA-256 of an image's bytes.")]
 
 
-def describe(error: ValidationError) -> str:
+def describe(error: ValidationError, within: str = "") -> str:
     """One line that names the fields at fault, without repeating their values."""
     faults = []
     for fault in error.errors()[:5]:
-        field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"]).lstrip(".")
+        path = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])
+        field = (within + "".join(path)).lstrip(".")
         message = fault["msg"].removeprefix("Value error, ")
         faults.append(f"{field}: {message}" if field else message)
     return "; ".join(faults)
+
+
+def timestamp(seconds: float | None) -> str | None:
+    """A stored time as RFC 3339, in UTC."""
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")

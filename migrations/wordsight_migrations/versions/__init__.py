@@ -1,0 +1,1 @@
+"""One module a migration, named by its four-digit revision."""

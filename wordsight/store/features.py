@@ -1,0 +1,131 @@
+"""Feature values of any entity: vectors in shards, labels and text in the database."""
+
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection, case, select
+
+from wordsight.store import shards, tables, versions
+from wordsight.store.shards import Place
+from wordsight.store.sql import batched, now, storable, upsert
+from wordsight.store.store import Store
+from wordsight.store.tables import features
+from wordsight.store.versions import Version
+
+DAMAGED = "damaged"
+"""The error of a row whose shard failed its checksum. Such a row counts as missing."""
+_PAYLOAD = ("shard_id", "start", "length", "checksum", "value", "error")
+
+
+@dataclass(frozen=True)
+class Failed:
+    """In place of a value that could not be extracted."""
+
+    error: str
+
+
+def put(store: Store, version: Version, values: Mapping[str, Any]) -> None:
+    """Store arrays, JSON values or failures by entity. A value that is there is never replaced; a failure is."""
+    rows: dict[str, dict[str, Any]] = {}
+    vectors: dict[str, bytes] = {}
+    for entity, value in sorted(values.items()):
+        row = rows[entity] = {"version_id": version.id, "entity": entity} | dict.fromkeys(_PAYLOAD)
+        if isinstance(value, np.ndarray):
+            vectors[entity] = value.astype("<f4", copy=False).tobytes()
+        elif isinstance(value, Failed):
+            row["error"] = storable(value.error)
+        else:
+            row["value"] = value
+    places = shards.write(store.objects, version.id, list(vectors.values())) if vectors else []
+    with store.db.write() as connection:
+        for entity, columns in zip(vectors, record_shard(connection, version.id, places), strict=True):
+            rows[entity] |= columns
+        insert = upsert(connection, features)
+        # A repaired value keeps its date, so that exports with a cut-off still hold it.
+        first_stored = case((features.c.error == DAMAGED, features.c.created_at), else_=now())
+        insert = insert.on_conflict_do_update(
+            index_elements=list(features.primary_key),
+            set_={column: insert.excluded[column] for column in _PAYLOAD} | {"created_at": first_stored},
+            where=features.c.error.is_not(None),
+        )
+        for batch in batched(rows):
+            if kept := _undeleted(connection, batch) if version.subject == "image" else batch:
+                connection.execute(insert, [rows[entity] for entity in kept])
+
+
+def record_shard(connection: Connection, version_id: int, places: Sequence[Place]) -> list[dict[str, int]]:
+    """Add the row of a shard that was just written, and return the columns that point at each of its vectors."""
+    if not places:
+        return []
+    last = places[-1]
+    insert = tables.shards.insert().values(version_id=version_id, key=last.key, size=last.start + last.length)
+    shard_id = connection.execute(insert.returning(tables.shards.c.id)).scalar_one()
+    return [{"shard_id": shard_id, "start": p.start, "length": p.length, "checksum": p.checksum} for p in places]
+
+
+def _undeleted(connection: Connection, ids: list[str]) -> list[str]:
+    """Deletion wins over an extraction that was under way."""
+    column = tables.images.c.id
+    return list(connection.scalars(select(column).where(column.in_(ids)).order_by(column).with_for_update(read=True)))
+
+
+def get(store: Store, version: Version, entities: Sequence[str]) -> dict[str, Any]:
+    """The stored values: a flat float32 array, a JSON value or `Failed`. Missing entities are left out."""
+    found: dict[str, Any] = {}
+    for batch in batched(dict.fromkeys(entities)):
+        # A vector that cannot be read may have just been moved by `compact`, so look it up once more.
+        if (unread := _read(store, version, batch, found)) and (unread := _read(store, version, list(unread), found)):
+            _mark_damaged(store, version, unread)
+    return found
+
+
+def _read(store: Store, version: Version, entities: list[str], found: dict[str, Any]) -> dict[str, int]:
+    """Add to `found`, and return the shard of each entity whose vector could not be read."""
+    query = select(features, tables.shards.c.key).outerjoin(tables.shards, features.c.shard_id == tables.shards.c.id)
+    places = {}
+    for row in store.db.all(query.where(features.c.version_id == version.id, features.c.entity.in_(entities))):
+        if row.error is None and row.key:
+            places[Place(row.key, row.start, row.length, row.checksum)] = row
+        elif row.error != DAMAGED:
+            found[row.entity] = row.value if row.error is None else Failed(row.error)
+    vectors = shards.read(store.objects, list(places)) if places else {}
+    found |= {places[place].entity: np.frombuffer(vector, "<f4") for place, vector in vectors.items()}
+    return {row.entity: row.shard_id for place, row in places.items() if place not in vectors}
+
+
+def _mark_damaged(store: Store, version: Version, shard_of: dict[str, int]) -> None:
+    damaged = features.update().where(
+        features.c.version_id == version.id,
+        features.c.entity.in_(shard_of),
+        features.c.shard_id.in_(set(shard_of.values())),
+    )
+    with store.db.write() as connection:
+        connection.execute(damaged.values(error=DAMAGED))
+
+
+def present(store: Store, version: Version, entities: Sequence[str], until: float | None = None) -> set[str]:
+    """The entities that have a value, or had one at the time `until`, found without reading any shard."""
+    query = select(features.c.entity, features.c.error).where(features.c.version_id == version.id)
+    if until is not None:
+        query = query.where(features.c.created_at <= until)
+    rows = (row for batch in batched(entities) for row in store.db.all(query.where(features.c.entity.in_(batch))))
+    return {row.entity for row in rows if row.error is None}
+
+
+def text_vectors(
+    store: Store, name: str, version: str, texts: Sequence[str], encode: Callable[[list[str]], NDArray[np.float32]]
+) -> NDArray[np.float32]:
+    """[len(texts), dim] vectors from an encoder too slow to ask twice. `version` must name all that they depend on."""
+    known = versions.register(store, "text", name, version, {})
+    entities = [hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32] for text in texts]
+    found = get(store, known, entities)
+    missing = {entity: text for entity, text in zip(entities, texts, strict=True) if entity not in found}
+    for batch in batched(missing, 512):
+        fresh = dict(zip(batch, encode([missing[entity] for entity in batch]), strict=True))
+        put(store, known, fresh)
+        found |= fresh
+    return np.array([found[entity] for entity in entities], np.float32)

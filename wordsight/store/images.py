@@ -1,0 +1,147 @@
+"""Images, stored once by the SHA-256 of their bytes, and the collections that hold them."""
+
+import hashlib
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from wordsight.errors import BadImage, BadInput, NotFound
+from wordsight.store import tables
+from wordsight.store.objects import fresh_key
+from wordsight.store.sql import batched, storable, upsert
+from wordsight.store.store import Store
+from wordsight.store.tables import collections, images, members
+
+IO_THREADS = 8
+UPLOADS = "uploads"
+
+
+@dataclass
+class Incoming:
+    """An image on its way into a collection."""
+
+    name: str
+    data: bytes = field(repr=False)
+    external_id: str | None = None
+    url: str | None = None
+    licence: str | None = None
+    attribution: str | None = None
+    location: str | None = None
+    """An s3:// address, to leave the bytes there."""
+
+    @cached_property
+    def id(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()
+
+
+def add(store: Store, collection: str, incoming: Sequence[Incoming]) -> list[bool | BadInput]:
+    """Put images in a collection. For each: whether it is new there, or why its bytes are no image."""
+    stored = existing(store, [image.id for image in incoming])
+    unseen = {image.id: image for image in incoming if image.id not in stored}
+    with ThreadPoolExecutor(IO_THREADS) as pool:
+        rows = dict(zip(unseen, pool.map(lambda image: _write(store, image), unseen.values()), strict=True))
+    refused = {image_id: row for image_id, row in rows.items() if isinstance(row, BadInput)}
+    written = [row for _, row in sorted(rows.items()) if isinstance(row, dict)]
+    added: set[tuple[str, str]] = set()
+    if accepted := [image for image in incoming if image.id not in refused]:
+        with store.db.write() as connection:
+            if written:
+                connection.execute(upsert(connection, images).on_conflict_do_nothing(), written)
+            added = _join(connection, collection, accepted)
+    return [refused.get(image.id) or (storable(image.name), image.id) in added for image in incoming]
+
+
+def _write(store: Store, image: Incoming) -> dict[str, Any] | BadInput:
+    from wordsight.formats.images import probe
+
+    try:
+        info = probe(image.data, store.settings)
+    except BadInput as error:
+        return error
+    location = image.location or fresh_key(f"images/{image.id[:2]}/{image.id}")
+    if not image.location:
+        store.objects.put(location, image.data)
+    shape = {"width": info.width, "height": info.height, "media_type": info.media_type}
+    return {"id": image.id, "location": location, "size": len(image.data), **shape}
+
+
+def _join(connection: Connection, collection: str, incoming: Sequence[Incoming]) -> set[tuple[str, str]]:
+    connection.execute(upsert(connection, collections).values(name=collection).on_conflict_do_nothing())
+    owner = connection.scalar(select(collections.c.id).where(collections.c.name == collection))
+    described = ("name", "external_id", "url", "licence", "attribution")
+    rows = [
+        {"collection_id": owner, "image_id": image.id}
+        | {column: (text := getattr(image, column)) and storable(text) for column in described}
+        for image in incoming
+    ]
+    insert = upsert(connection, members).on_conflict_do_nothing().returning(members.c.name, members.c.image_id)
+    return {(row.name, row.image_id) for row in connection.execute(insert, rows)}
+
+
+def existing(store: Store, ids: Sequence[str]) -> set[str]:
+    queries = (select(images.c.id).where(images.c.id.in_(batch)) for batch in batched(ids))
+    return {row.id for query in queries for row in store.db.all(query)}
+
+
+def named(store: Store, collection: str, names: Sequence[str]) -> dict[str, str]:
+    """The ids of those names that the collection already holds; the latest, where a name has had several."""
+    query = select(members.c.name, members.c.image_id).join(collections).where(collections.c.name == collection)
+    query = query.where(members.c.name.in_([storable(name) for name in names])).order_by(members.c.id)
+    return {row.name: row.image_id for row in store.db.all(query)}
+
+
+def collection_id(store: Store, name: str) -> int:
+    if row := store.db.first(select(collections.c.id).where(collections.c.name == name)):
+        return int(row.id)
+    known = ", ".join(row.name for row in store.db.all(select(collections.c.name).order_by("name").limit(20)))
+    raise NotFound(f"There is no collection named {name!r}. " + (f"There are: {known}." if known else "Ingest one."))
+
+
+def read(store: Store, ids: Sequence[str]) -> list[bytes | BadInput]:
+    """Each image's bytes, checked against its id, or why they cannot be had."""
+    query = select(images.c.id, images.c.location).where(images.c.id.in_(ids))
+    locations = {row.id: row.location for row in store.db.all(query)}
+
+    def read_one(image_id: str) -> bytes | BadInput:
+        if (location := locations.get(image_id)) is None:
+            return no_such_image(image_id)
+        bucket, _, key = location.removeprefix("s3://").partition("/")
+        try:
+            data = store.bucket(bucket).get(key) if location.startswith("s3://") else store.objects.get(location)
+        except NotFound as error:
+            return error
+        intact = hashlib.sha256(data).hexdigest() == image_id
+        return data if intact else BadImage(f"The stored bytes at {location} have changed since they were ingested.")
+
+    with ThreadPoolExecutor(IO_THREADS) as pool:
+        return list(pool.map(read_one, ids))
+
+
+def no_such_image(image_id: str) -> NotFound:
+    return NotFound(f"There is no image {image_id}. Upload it to /v1/images first.")
+
+
+def annotate(store: Store, source: str, labels: Sequence[tuple[str, str, Any]]) -> None:
+    """Keep people's labels, as (image id, kind, value), under the name of the data set that they come from."""
+    latest = {(image_id, kind): value for image_id, kind, value in labels}
+    rows = [{"image_id": key[0], "kind": key[1], "source": source, "value": latest[key]} for key in sorted(latest)]
+    if rows:
+        with store.db.write() as connection:
+            insert = upsert(connection, tables.annotations)
+            key = list(tables.annotations.primary_key)
+            connection.execute(
+                insert.on_conflict_do_update(index_elements=key, set_={"value": insert.excluded.value}), rows
+            )
+
+
+def annotations(store: Store, ids: Sequence[str]) -> dict[str, list[dict[str, Any]]]:
+    """People's labels for each image that has any, each with its `kind`, `source` and `value`."""
+    found: dict[str, list[dict[str, Any]]] = {}
+    for batch in batched(ids):
+        for row in store.db.all(select(tables.annotations).where(tables.annotations.c.image_id.in_(batch))):
+            found.setdefault(row.image_id, []).append({"kind": row.kind, "source": row.source, "value": row.value})
+    return found

@@ -1,0 +1,102 @@
+"""The object store on any S3 server."""
+
+import io
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import urllib3
+from minio import Minio
+from minio.deleteobjects import DeleteObject
+from minio.error import InvalidResponseError, S3Error, ServerError
+
+from wordsight.errors import BadInput, NotFound, StoreAway, WordsightError
+from wordsight.settings import Settings
+from wordsight.store.objects import BLOCK
+
+PASSING_FAULTS = ("InternalError", "ServiceUnavailable", "SlowDown", "RequestTimeout")
+
+
+def connect(settings: Settings) -> Minio:
+    endpoint = urlsplit(settings.s3_endpoint or "")
+    if endpoint.scheme not in ("http", "https") or not endpoint.hostname or endpoint.path.strip("/"):
+        raise BadInput("Set WORDSIGHT_S3_ENDPOINT to the S3 server's URL, such as https://s3.example.org")
+    return Minio(
+        endpoint=endpoint.netloc,
+        secure=endpoint.scheme == "https",
+        access_key=settings.s3_access_key.get_secret_value() if settings.s3_access_key else None,
+        secret_key=settings.s3_secret_key.get_secret_value() if settings.s3_secret_key else None,
+        region=settings.s3_region,
+        # The client's own defaults wait five minutes, five times over.
+        http_client=urllib3.PoolManager(
+            maxsize=32,
+            timeout=urllib3.Timeout(connect=3, read=30),
+            retries=urllib3.Retry(total=2, backoff_factor=0.2, status_forcelist=(500, 502, 503, 504)),
+        ),
+    )
+
+
+class S3Objects:
+    def __init__(self, client: Minio, bucket: str) -> None:
+        self.client = client
+        self.bucket = bucket
+
+    def prepare(self) -> None:
+        with self._translating():
+            try:
+                if not self.client.bucket_exists(bucket_name=self.bucket):
+                    self.client.make_bucket(bucket_name=self.bucket)
+            except S3Error as error:
+                if error.code not in ("BucketAlreadyExists", "BucketAlreadyOwnedByYou"):
+                    raise
+
+    def check(self) -> None:
+        with self._translating():
+            if not self.client.bucket_exists(bucket_name=self.bucket):
+                raise NotFound(f"The bucket {self.bucket} does not exist. Run `wordsight migrate`.")
+
+    def put(self, key: str, data: bytes) -> None:
+        with self._translating():
+            self.client.put_object(bucket_name=self.bucket, object_name=key, data=io.BytesIO(data), length=len(data))
+
+    def put_file(self, key: str, path: Path) -> None:
+        with self._translating():
+            self.client.fput_object(bucket_name=self.bucket, object_name=key, file_path=str(path))
+
+    def get(self, key: str, start: int = 0, length: int | None = None) -> bytes:
+        return b"".join(self.stream(key, start, length))
+
+    def stream(self, key: str, start: int = 0, length: int | None = None) -> Iterator[bytes]:
+        with self._translating(key):
+            reply = self.client.get_object(bucket_name=self.bucket, object_name=key, offset=start, length=length or 0)
+            try:
+                yield from reply.stream(BLOCK)
+            finally:
+                reply.close()
+                reply.release_conn()
+
+    def delete(self, keys: Iterable[str]) -> None:
+        with self._translating():
+            doomed = (DeleteObject(name=key) for key in keys)
+            for failure in self.client.remove_objects(bucket_name=self.bucket, delete_object_list=doomed):
+                raise WordsightError(f"The S3 server would not delete {failure.name}: {failure.code}")
+
+    def scan(self, prefix: str) -> Iterator[tuple[str, float]]:
+        with self._translating():
+            for entry in self.client.list_objects(bucket_name=self.bucket, prefix=prefix, recursive=True):
+                if entry.object_name and entry.last_modified and not entry.is_dir:
+                    yield entry.object_name, entry.last_modified.timestamp()
+
+    @contextmanager
+    def _translating(self, key: str = "") -> Iterator[None]:
+        """Turn the client's errors into ours; its own cannot cross a process boundary."""
+        try:
+            yield
+        except S3Error as error:
+            if error.code in ("NoSuchKey", "InvalidRange"):
+                raise NotFound(f"The object {key} is missing from the bucket {self.bucket}.") from None
+            kind = StoreAway if error.code in PASSING_FAULTS else WordsightError
+            raise kind(f"The S3 server answered {error.code} for the bucket {self.bucket}.") from None
+        except (urllib3.exceptions.HTTPError, ServerError, InvalidResponseError) as error:
+            raise StoreAway(f"The S3 server is not answering ({type(error).__name__}).") from None

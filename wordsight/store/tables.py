@@ -1,0 +1,264 @@
+"""The metadata tables. Times are seconds since 1970, by the database's clock."""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    CheckConstraint,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    String,
+    Table,
+    UniqueConstraint,
+    text,
+)
+
+from wordsight.store.sql import now
+
+metadata = MetaData(
+    naming_convention={
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ck": "ck_%(table_name)s_%(constraint_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "pk": "pk_%(table_name)s",
+    }
+)
+
+Serial = BigInteger().with_variant(Integer(), "sqlite")
+Json = JSON(none_as_null=True)
+
+
+def _serial_id() -> Column[int]:
+    return Column("id", Serial, primary_key=True)
+
+
+def created_at() -> Column[Any]:
+    return Column("created_at", Double, nullable=False, default=now())
+
+
+def _one_of(column: str, *values: str) -> CheckConstraint:
+    return CheckConstraint(f"{column} IN {values!r}", name=column)
+
+
+def _partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
+    return Index(name, *columns, unique=unique, sqlite_where=text(where), postgresql_where=text(where))
+
+
+state = Table(
+    "state",
+    metadata,
+    Column("name", String, primary_key=True),
+    Column("value", String, nullable=False),
+)
+
+images = Table(
+    "images",
+    metadata,
+    Column("id", String, primary_key=True),
+    # A key in our object store, or the s3:// address of an image that was left in place.
+    Column("location", String, nullable=False, index=True),
+    Column("size", BigInteger, nullable=False),
+    Column("width", Integer, nullable=False),
+    Column("height", Integer, nullable=False),
+    Column("media_type", String, nullable=False),
+    created_at(),
+)
+
+collections = Table(
+    "collections",
+    metadata,
+    _serial_id(),
+    Column("name", String, nullable=False, unique=True),
+    created_at(),
+    sqlite_autoincrement=True,
+)
+
+members = Table(
+    "members",
+    metadata,
+    _serial_id(),
+    Column("collection_id", ForeignKey("collections.id"), nullable=False),
+    Column("image_id", ForeignKey("images.id"), nullable=False, index=True),
+    Column("name", String, nullable=False),
+    Column("external_id", String),
+    Column("url", String),
+    Column("licence", String),
+    Column("attribution", String),
+    created_at(),
+    UniqueConstraint("collection_id", "name", "image_id"),
+    Index(None, "collection_id", "id"),
+    sqlite_autoincrement=True,
+)
+
+annotations = Table(
+    "annotations",
+    metadata,
+    Column("image_id", ForeignKey("images.id", ondelete="CASCADE"), primary_key=True),
+    Column("kind", String, primary_key=True),
+    Column("source", String, primary_key=True),
+    Column("value", Json, nullable=False),
+)
+
+feature_versions = Table(
+    "feature_versions",
+    metadata,
+    _serial_id(),
+    Column("subject", String, nullable=False),
+    Column("name", String, nullable=False),
+    Column("version", String, nullable=False),
+    Column("spec", Json, nullable=False),
+    Column("served", Boolean, nullable=False, default=False),
+    created_at(),
+    UniqueConstraint("subject", "name", "version"),
+    _one_of("subject", "image", "word", "text"),
+    _partial_index("one_served_version", "name", where="served", unique=True),
+    sqlite_autoincrement=True,
+)
+
+shards = Table(
+    "shards",
+    metadata,
+    _serial_id(),
+    Column("version_id", ForeignKey("feature_versions.id"), nullable=False, index=True),
+    Column("key", String, nullable=False, unique=True),
+    Column("size", BigInteger, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+features = Table(
+    "features",
+    metadata,
+    Column("version_id", ForeignKey("feature_versions.id"), primary_key=True),
+    Column("entity", String, primary_key=True),
+    # A row is a vector (the next four columns), a JSON value, or the error that left it with neither.
+    Column("shard_id", ForeignKey("shards.id"), index=True),
+    Column("start", BigInteger),
+    Column("length", Integer),
+    Column("checksum", BigInteger),
+    Column("value", Json),
+    Column("error", String),
+    created_at(),
+    _partial_index("failed_features", "error", where="error IS NOT NULL"),
+    sqlite_with_rowid=False,
+)
+
+files = Table(
+    "files",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("name", String, nullable=False),
+    Column("key", String, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("is_folder", Boolean, nullable=False),
+    created_at(),
+)
+
+models = Table(
+    "models",
+    metadata,
+    _serial_id(),
+    Column("task", String, nullable=False),
+    Column("name", String, nullable=False),
+    Column("number", Integer, nullable=False),
+    Column("kind", String, nullable=False),
+    Column("digest", String, nullable=False),
+    Column("key", String, nullable=False),
+    Column("record", Json, nullable=False),
+    Column("job_id", String, unique=True),
+    created_at(),
+    UniqueConstraint("task", "name", "number"),
+    _one_of("task", "similarity", "rerank"),
+)
+
+promotions = Table(
+    "promotions",
+    metadata,
+    _serial_id(),
+    Column("task", String, nullable=False),
+    Column("alias", String, nullable=False),
+    Column("target", String, nullable=False),
+    created_at(),
+    sqlite_autoincrement=True,
+)
+
+api_keys = Table(
+    "api_keys",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("name", String, nullable=False),
+    Column("digest", String, nullable=False),
+    Column("scopes", Json, nullable=False),
+    Column("revoked_at", Double),
+    created_at(),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("kind", String, nullable=False),
+    Column("params", Json, nullable=False),
+    Column("idempotency_key", String, unique=True),
+    # Submitted from this machine's own command line, and so free to read any path.
+    Column("trusted", Boolean, nullable=False),
+    Column("status", String, nullable=False, default="queued", index=True),
+    Column("planned", Boolean, nullable=False, default=False),
+    *(Column(count, BigInteger, nullable=False, default=0) for count in ("total", "done", "skipped", "failed")),
+    Column("progress", Json),
+    Column("result", Json),
+    Column("error", String),
+    Column("error_status", Integer),
+    created_at(),
+    Column("started_at", Double),
+    Column("finished_at", Double),
+    _one_of("status", "queued", "running", "succeeded", "failed", "cancelled"),
+)
+
+# Only work still to do: a chunk's row goes when the chunk ends.
+chunks = Table(
+    "chunks",
+    metadata,
+    _serial_id(),
+    Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), nullable=False),
+    Column("phase", String, nullable=False),
+    Column("step", Integer, nullable=False, default=0),
+    Column("queue", String, nullable=False),
+    Column("attempts", Integer, nullable=False, default=0),
+    Column("owner", String),
+    Column("lease_until", Double, nullable=False, default=0),
+    Column("sent_at", Double),
+    Index(None, "job_id", "queue", "id"),
+    _partial_index("sent_chunks", "job_id", where="sent_at IS NOT NULL"),
+    _one_of("phase", "plan", "items", "finish"),
+    _one_of("queue", "fetch", "extract", "train"),
+    sqlite_autoincrement=True,
+)
+
+items = Table(
+    "items",
+    metadata,
+    _serial_id(),
+    Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), nullable=False),
+    Column("key", String, nullable=False),
+    Column("chunk_id", BigInteger),
+    Column("step", Integer, nullable=False, default=0),
+    Column("name", String, nullable=False),
+    Column("data", Json),
+    Column("size", Integer, nullable=False),
+    Column("status", String, nullable=False, default="pending"),
+    Column("cause", String),
+    Column("host", String),
+    Column("detail", String),
+    UniqueConstraint("job_id", "key"),
+    Index(None, "job_id", "id"),
+    _partial_index("failed_items", "job_id", "id", where="status = 'failed'"),
+    _partial_index("chunked_items", "chunk_id", where="chunk_id IS NOT NULL"),
+    _one_of("status", "pending", "done", "skipped", "failed"),
+)
