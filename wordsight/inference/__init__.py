@@ -1,0 +1,1 @@
+"""Work that needs a model. An operation is a module here with `run(store, options, items)`."""

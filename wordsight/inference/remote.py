@@ -1,0 +1,83 @@
+"""Both ends of the Unix socket between web processes and the inference process. Messages are msgpack."""
+
+import queue
+import threading
+import time
+from contextlib import suppress
+from multiprocessing.connection import Client, Connection, Listener
+from pathlib import Path
+from typing import Any
+
+import msgpack
+import structlog
+
+from wordsight.errors import Unavailable, WordsightError, error_for
+from wordsight.inference.operations import Infer
+
+START_WAIT_S = 30
+
+
+def listen(socket: Path, infer: Infer) -> None:
+    """Answer for ever, with a thread for each connection."""
+    socket.unlink(missing_ok=True)
+    with Listener(str(socket), backlog=512) as listener:
+        while True:
+            threading.Thread(target=_answer, args=(listener.accept(), infer), daemon=True).start()
+
+
+def _answer(connection: Connection, infer: Infer) -> None:
+    with connection, suppress(EOFError, OSError):
+        while True:
+            request = msgpack.unpackb(connection.recv_bytes())
+            try:
+                reply = msgpack.packb([200, infer(*request)])
+            except WordsightError as error:
+                reply = msgpack.packb([error.http_status, str(error)])
+            except Exception:
+                structlog.get_logger().exception("inference failed", operation=request[0])
+                reply = msgpack.packb([500, "The model failed. The server's log has the details."])
+            connection.send_bytes(reply)
+
+
+class RemoteInfer:
+    """An `Infer` that lets only so many threads wait, which keeps the others free for cached requests."""
+
+    def __init__(self, socket: Path, max_waiting_threads: int) -> None:
+        self._socket = socket
+        self._idle: queue.SimpleQueue[Connection] = queue.SimpleQueue()
+        self._places = threading.Semaphore(max_waiting_threads)
+
+    def __call__(self, operation: str, options: dict[str, Any], items: list[Any]) -> list[Any]:
+        if not self._places.acquire(blocking=False):
+            raise Unavailable("Too many requests are waiting for the models. Try again shortly.")
+        try:
+            status, answer = msgpack.unpackb(self._exchange(msgpack.packb([operation, options, items])))
+        finally:
+            self._places.release()
+        if status != 200:
+            raise error_for(status, answer)
+        return list(answer)
+
+    def _exchange(self, request: bytes) -> bytes:
+        connection = self._connection()
+        try:
+            connection.send_bytes(request)
+            reply = connection.recv_bytes()
+        except (EOFError, OSError):
+            connection.close()
+            raise Unavailable("The inference process stopped and is starting again. Try again shortly.") from None
+        self._idle.put(connection)
+        return reply
+
+    def _connection(self) -> Connection:
+        with suppress(queue.Empty):
+            # An idle connection has something to read only when its other end has gone.
+            while (connection := self._idle.get_nowait()).poll():
+                connection.close()
+            return connection
+        deadline = time.monotonic() + START_WAIT_S
+        while time.monotonic() < deadline:
+            with suppress(OSError):
+                return Client(str(self._socket))
+            time.sleep(0.05)
+        raise Unavailable("The inference process is not running. The server's log has the details.")

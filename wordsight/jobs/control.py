@@ -1,0 +1,90 @@
+"""Starting, resuming, cancelling and retrying jobs."""
+
+import secrets
+import time
+from collections import defaultdict
+from functools import partial
+from typing import Any
+
+from pydantic import ValidationError
+from sqlalchemy import Connection, select
+
+from wordsight.errors import BadInput, Conflict
+from wordsight.jobs import inputs
+from wordsight.jobs.chunks import add_chunk, add_item_chunks, end_job, finish_if_last, lock_job
+from wordsight.jobs.kind import Kind, find_kind
+from wordsight.schemas.base import describe
+from wordsight.schemas.jobs import ACTIVE, JobRequest
+from wordsight.store.sql import upsert
+from wordsight.store.store import Store
+from wordsight.store.tables import chunks, items, jobs
+
+
+def submit(store: Store, request: JobRequest, *, trusted: bool, idempotency_key: str | None = None) -> str:
+    """Record a job and return its id. One that is not `trusted` reads only what `inputs.vouch` allows."""
+    kind = find_kind(request.kind)
+    vouch = partial(inputs.vouch, store, trusted=trusted)
+    try:
+        params = kind.params.model_validate(request.params, context={"vouch": vouch}).model_dump(mode="json")
+    except ValidationError as error:
+        raise BadInput(describe(error, within="params")) from None
+    with store.db.write() as connection:
+        if request.resume and (twin := _unfinished_twin(connection, request.kind, params)):
+            _resume(connection, twin, kind)
+            return twin
+        # Ids sort by time, which makes one a cursor.
+        job_id = f"{time.time_ns() // 1_000_000:011x}{secrets.token_hex(3)}"
+        row = {"id": job_id, "kind": request.kind, "params": params, "idempotency_key": idempotency_key}
+        insert = upsert(connection, jobs).values(**row, trusted=trusted, planned=kind.plan is None)
+        if connection.execute(insert.on_conflict_do_nothing(index_elements=["idempotency_key"])).rowcount:
+            add_chunk(connection, job_id, kind, "plan" if kind.plan else "finish")
+            return job_id
+        earlier = connection.execute(select(jobs).where(jobs.c.idempotency_key == idempotency_key)).one()
+    if (earlier.kind, earlier.params) != (request.kind, params):
+        raise Conflict(f"This Idempotency-Key was used for another request, job {earlier.id}.")
+    return str(earlier.id)
+
+
+def _unfinished_twin(connection: Connection, kind: str, params: Any) -> str | None:
+    active = connection.execute(select(jobs.c.id, jobs.c.params).where(jobs.c.kind == kind, jobs.c.status.in_(ACTIVE)))
+    twins = [row.id for row in active if row.params == params]
+    return next((job_id for job_id in twins if lock_job(connection, job_id).status in ACTIVE), None)
+
+
+def _resume(connection: Connection, job_id: str, kind: Kind[Any]) -> None:
+    """Forgive the tries that a person cut short, and read the input again for whatever it has gained."""
+    connection.execute(chunks.update().where(chunks.c.job_id == job_id).values(attempts=0))
+    if kind.plan and lock_job(connection, job_id).planned:
+        connection.execute(chunks.delete().where(chunks.c.job_id == job_id, chunks.c.phase == "finish"))
+        connection.execute(jobs.update().where(jobs.c.id == job_id).values(planned=False))
+        add_chunk(connection, job_id, kind, "plan")
+
+
+def cancel(store: Store, job_id: str) -> None:
+    """Stop a job. What it has stored stays, and `retry` takes it up again."""
+    with store.db.write() as connection:
+        if lock_job(connection, job_id).status in ACTIVE:
+            end_job(connection, job_id, "cancelled")
+
+
+def retry(store: Store, job_id: str) -> None:
+    """Run again only what failed or never ran. A job that is still under way is left as it is."""
+    with store.db.write() as connection:
+        job = lock_job(connection, job_id)
+        if job.status in ACTIVE or (job.status == "succeeded" and not job.failed):
+            return
+        kind = find_kind(job.kind)
+        unfinished = (items.c.job_id == job_id) & items.c.status.in_(("pending", "failed"))
+        by_step = defaultdict(list)
+        for item_id, step in connection.execute(select(items.c.id, items.c.step).where(unfinished).order_by("id")):
+            by_step[step].append(item_id)
+        connection.execute(
+            items.update().where(unfinished).values(status="pending", cause=None, host=None, detail=None)
+        )
+        for step, item_ids in by_step.items():
+            add_item_chunks(connection, job_id, kind, step, item_ids, kind.chunk_size)
+        if not job.planned:
+            add_chunk(connection, job_id, kind, "plan")
+        finish_if_last(connection, job_id, kind)
+        cleared = dict.fromkeys(("result", "error", "error_status", "finished_at"))
+        connection.execute(jobs.update().where(jobs.c.id == job_id).values(status="queued", failed=0, **cleared))

@@ -1,0 +1,171 @@
+"""The one step that every runner repeats: claim a chunk, work on it, record what happened."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import structlog
+from sqlalchemy import bindparam, select
+
+from wordsight.errors import StoreAway, WordsightError
+from wordsight.jobs.chunks import add_chunk, add_counts, add_item_chunks, end_job, finish_if_last, lock_job
+from wordsight.jobs.kind import Item, Kind, Outcome, failed, find_kind, forward
+from wordsight.jobs.leases import Lease, claim
+from wordsight.jobs.run import Interrupted, Run, checkpoint_key
+from wordsight.store.sql import batched, now, storable, upsert
+from wordsight.store.store import Store
+from wordsight.store.tables import chunks, items, jobs
+
+STORE_AWAY_DELAY_S = 5
+
+log = structlog.get_logger()
+
+
+def step(store: Store, chunk_id: int, dispatch: Callable[[], None] = lambda: None) -> bool:
+    """Work on a chunk if it can be claimed, and say whether it could.
+
+    `dispatch` is called after each commit that may have left chunks waiting.
+    """
+    lease = claim(store, chunk_id)
+    if lease is None:
+        return False
+    with structlog.contextvars.bound_contextvars(job_id=lease.job_id, chunk_id=chunk_id), lease.renewed():
+        try:
+            dispatch()
+            _work_or_fail(lease, dispatch)
+        except Interrupted:
+            log.info("chunk no longer wanted")
+        except StoreAway as error:
+            log.warning("waiting for the store", cause=str(error))
+            lease.release(delay_s=STORE_AWAY_DELAY_S, blameless=True)
+    dispatch()
+    return True
+
+
+def _work_or_fail(lease: Lease, dispatch: Callable[[], None]) -> None:
+    try:
+        _work(lease, dispatch)
+    except StoreAway:
+        raise
+    except (WordsightError, OSError) as error:
+        _fail_job(lease, str(error), getattr(error, "http_status", 500))
+    except Exception as error:
+        log.exception("chunk failed", attempt=lease.attempt)
+        if lease.attempt < lease.store.settings.max_attempts:
+            lease.release(delay_s=0, blameless=False)
+        else:
+            # Only the type: the message of an unforeseen error could hold a secret.
+            _give_up(lease, failed("internal error", f"{type(error).__name__}; the worker's log has the details."))
+
+
+def _work(lease: Lease, dispatch: Callable[[], None]) -> None:
+    store = lease.store
+    job = store.db.first(select(jobs).where(jobs.c.id == lease.job_id))
+    assert job is not None
+    if job.status == "queued":
+        with lease.committing(last=False) as connection:
+            connection.execute(jobs.update().where(jobs.c.id == job.id).values(status="running", started_at=now()))
+    kind = find_kind(job.kind)
+    rows = _items(lease)
+    if lease.attempt > 2 and len(rows) > 1:
+        # Twice is no accident. One chunk an item lets the culprit fail alone.
+        with lease.committing() as connection:
+            add_item_chunks(connection, job.id, kind, lease.step, [row.id for row in rows], size=1)
+        return
+    if lease.attempt > store.settings.max_attempts:
+        _give_up(lease, failed("worker died", f"Its worker died each of {lease.attempt - 1} times."))
+        return
+    params = kind.params.model_validate(job.params)
+    with Run(store, job, lease.lost) as run:
+        if lease.phase == "plan":
+            _plan(lease, kind, run, params, dispatch)
+        elif lease.phase == "items":
+            chunk = [Item(row.name, row.data, row.size) for row in rows]
+            _record(lease, kind, rows, kind.steps[lease.step].run(run, params, chunk))
+        else:
+            _finish(lease, kind.finish(run, params) if kind.finish else None)
+
+
+def _items(lease: Lease) -> list[Any]:
+    query = select(items.c.id, items.c.name, items.c.data, items.c.size).where(items.c.chunk_id == lease.chunk_id)
+    return lease.store.db.all(query.order_by(items.c.id)) if lease.phase == "items" else []
+
+
+def _plan(lease: Lease, kind: Kind[Any], run: Run, params: Any, dispatch: Callable[[], None]) -> None:
+    assert kind.plan is not None
+    for batch in batched(kind.plan(run, params), kind.chunk_size):
+        with lease.committing(last=False) as connection:
+            chunk_id = add_chunk(connection, lease.job_id, kind, "items")
+            insert = upsert(connection, items).on_conflict_do_nothing().returning(items.c.status, items.c.size)
+            added = connection.execute(insert, [_planned(lease, chunk_id, item) for item in batch]).all()
+            if not any(row.status == "pending" for row in added):
+                connection.execute(chunks.delete().where(chunks.c.id == chunk_id))
+            counts = _tally([(row.status, row.size) for row in added])
+            add_counts(connection, lease.job_id, counts | {"total": sum(row.size for row in added)})
+        dispatch()
+    with lease.committing() as connection:
+        connection.execute(jobs.update().where(jobs.c.id == lease.job_id).values(planned=True))
+        finish_if_last(connection, lease.job_id, kind)
+
+
+def _planned(lease: Lease, chunk_id: int, item: Item) -> dict[str, Any]:
+    key = hashlib.sha256(json.dumps(item.key or [item.name, item.data]).encode()).hexdigest()[:24]
+    row = {"job_id": lease.job_id, "key": key, "name": storable(item.name), "size": item.size}
+    return (
+        row | _ending(item.outcome or forward(item.data), item.data) | {"chunk_id": None if item.outcome else chunk_id}
+    )
+
+
+def _ending(outcome: Outcome, data: Any) -> dict[str, Any]:
+    """An item's columns after an outcome. A failed item keeps its data, for a retry."""
+    texts = {"cause": outcome.cause, "host": outcome.host, "detail": outcome.detail}
+    kept = {"status": outcome.status, "data": data if outcome.status == "failed" else outcome.data, "chunk_id": None}
+    return kept | {column: text and storable(text) for column, text in texts.items()}
+
+
+def _tally(ended: Sequence[tuple[str, int]]) -> dict[str, int]:
+    counts: Counter[str] = Counter()
+    for status, size in ended:
+        counts[status] += size
+    return {status: counts[status] for status in ("done", "skipped", "failed")}
+
+
+def _record(lease: Lease, kind: Kind[Any], rows: list[Any], outcomes: Sequence[Outcome]) -> None:
+    pairs = list(zip(rows, outcomes, strict=True))
+    with lease.committing() as connection:
+        update = items.update().where(items.c.id == bindparam("item_id"))
+        connection.execute(update, [{"item_id": row.id} | _ending(outcome, row.data) for row, outcome in pairs])
+        add_counts(connection, lease.job_id, _tally([(outcome.status, row.size) for row, outcome in pairs]))
+        if onward := [row.id for row, outcome in pairs if outcome.status == "pending"]:
+            add_item_chunks(connection, lease.job_id, kind, lease.step + 1, onward, kind.chunk_size)
+        else:
+            finish_if_last(connection, lease.job_id, kind)
+
+
+def _finish(lease: Lease, result: dict[str, Any] | None) -> None:
+    with lease.committing() as connection:
+        job = lock_job(connection, lease.job_id)
+        if job.failed and job.failed == job.total:
+            end_job(connection, job.id, "failed", result=result, error="Every item failed.")
+        else:
+            end_job(connection, job.id, "succeeded", result=result)
+    lease.store.objects.delete([checkpoint_key(lease.job_id)])
+    log.info("job finished", kind=job.kind, done=job.done, skipped=job.skipped, failed=job.failed)
+
+
+def _give_up(lease: Lease, outcome: Outcome) -> None:
+    """Fail the chunk's items, or the job if the chunk is its plan or finish."""
+    if rows := _items(lease):
+        job = lease.store.db.first(select(jobs.c.kind).where(jobs.c.id == lease.job_id))
+        assert job is not None
+        _record(lease, find_kind(job.kind), rows, [outcome] * len(rows))
+    else:
+        _fail_job(lease, f"{outcome.cause}: {outcome.detail}", 500)
+
+
+def _fail_job(lease: Lease, message: str, http_status: int) -> None:
+    log.info("job failed", cause=message)
+    with lease.committing() as connection:
+        end_job(connection, lease.job_id, "failed", error=storable(message), error_status=http_status)

@@ -1,0 +1,34 @@
+"""Which inputs a job may read."""
+
+from pathlib import Path
+
+from wordsight.errors import BadInput, Forbidden
+from wordsight.store import files
+from wordsight.store.store import Store
+
+
+def vouch(store: Store, reference: str, *, trusted: bool) -> str:
+    """Check a file id, s3:// prefix or path, and return the form to record.
+
+    A request over the network is not `trusted`: it reads only uploads and what the settings allow.
+    """
+    if files.is_id(reference):
+        return files.describe(store, reference).id
+    if reference.startswith("s3://"):
+        bucket = reference.removeprefix("s3://").partition("/")[0]
+        if not trusted and bucket not in store.settings.allowed_buckets:
+            raise Forbidden(f"The bucket {bucket!r} is not in this server's WORDSIGHT_ALLOWED_BUCKETS.")
+        return reference
+    if "://" in reference:
+        raise BadInput("A job does not read from a URL directly. Put image URLs in a file, one a line, and give that.")
+    try:
+        path = Path(reference).resolve()
+        if not trusted and not any(path.is_relative_to(folder) for folder in store.settings.allowed_folders):
+            raise Forbidden(
+                f"{reference} is not an uploaded file, nor inside this server's WORDSIGHT_ALLOWED_FOLDERS. "
+                "Upload it to /v1/files and give its id."
+            )
+        path.stat()
+    except (OSError, RuntimeError, UnicodeError) as error:
+        raise BadInput(f"{reference}: {getattr(error, 'strerror', None) or 'not a usable path'}") from None
+    return str(path)

@@ -1,0 +1,98 @@
+"""What a kind of job is made of, and how kinds are found."""
+
+import pkgutil
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel
+
+from wordsight.errors import BadInput
+from wordsight.jobs import kinds
+
+if TYPE_CHECKING:
+    from wordsight.jobs.run import Run
+
+P = TypeVar("P", bound=BaseModel)
+Queue = Literal["fetch", "extract", "train"]
+QUEUES: tuple[Queue, ...] = ("fetch", "extract", "train")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of an item in one step."""
+
+    status: Literal["pending", "done", "skipped", "failed"]
+    data: Any = None
+    cause: str | None = None
+    detail: str | None = None
+    host: str | None = None
+
+
+def done(result: Any = None) -> Outcome:
+    """`result` is JSON, for `Run.results`."""
+    return Outcome("done", result)
+
+
+def skipped(result: Any = None) -> Outcome:
+    return Outcome("skipped", result)
+
+
+def failed(cause: str, detail: str | None = None, host: str | None = None) -> Outcome:
+    """Failures are grouped by `cause`, so keep it short and put particulars in `detail`."""
+    return Outcome("failed", None, cause, detail, host)
+
+
+def forward(data: Any) -> Outcome:
+    """Go on to the next step, with this as the item's data."""
+    return Outcome("pending", data)
+
+
+@dataclass(frozen=True)
+class Item:
+    name: str
+    data: Any = None
+    """JSON for the step."""
+    size: int = 1
+    """How much it adds to the job's counts, when one item stands for a batch."""
+    key: str | None = None
+    """Planning twice adds an item once. By default an item is known by its name and data."""
+    outcome: Outcome | None = None
+    """Set when planning has already settled it."""
+
+
+@dataclass(frozen=True)
+class Step(Generic[P]):
+    queue: Queue
+    run: Callable[["Run", P, list[Item]], Sequence[Outcome]]
+    """One outcome per item. Must be safe to run twice."""
+
+
+@dataclass(frozen=True)
+class Kind(Generic[P]):
+    """A job plans its items, takes chunks of them through its steps, and then finishes. Each part is optional.
+
+    A `WordsightError` raised by any part fails the whole job with its message.
+    """
+
+    params: type[P]
+    plan: Callable[["Run", P], Iterable[Item]] | None = None
+    steps: Sequence[Step[P]] = ()
+    chunk_size: int = 64
+    finish: Callable[["Run", P], dict[str, Any]] | None = None
+    """Returns the job's result. A job with no items, such as training, is all finish."""
+    finish_queue: Queue = "fetch"
+
+
+@cache
+def kind_names() -> tuple[str, ...]:
+    return tuple(module.name.replace("_", "-") for module in pkgutil.iter_modules(kinds.__path__))
+
+
+def find_kind(name: str) -> Kind[Any]:
+    if name not in kind_names():
+        raise BadInput(f"kind: there is no {name!r}. Choose from: {', '.join(kind_names())}.")
+    kind: Kind[Any] = import_module(f"{kinds.__name__}.{name.replace('-', '_')}").KIND
+    return kind

@@ -1,0 +1,96 @@
+"""A worker's hold on a chunk: claimed atomically, renewed while it works, and checked as it commits."""
+
+import os
+import secrets
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from wordsight.errors import Unavailable
+from wordsight.jobs.chunks import lock_job
+from wordsight.jobs.run import Interrupted
+from wordsight.store.sql import now
+from wordsight.store.store import Store
+from wordsight.store.tables import chunks
+
+HEARTBEAT_S = 1.0
+
+
+@dataclass(frozen=True)
+class Lease:
+    store: Store
+    chunk_id: int
+    job_id: str
+    phase: str
+    step: int
+    attempt: int
+    owner: str
+    lost: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def _held(self) -> ColumnElement[bool]:
+        return (chunks.c.id == self.chunk_id) & (chunks.c.owner == self.owner)
+
+    @contextmanager
+    def renewed(self) -> Iterator[None]:
+        """Keep the lease for as long as the block runs, and set `lost` if it goes."""
+        over = threading.Event()
+        lease_s = self.store.settings.lease_s
+
+        def renew() -> None:
+            while not over.wait(min(HEARTBEAT_S, lease_s / 3)):
+                with suppress(Unavailable), self.store.db.write() as connection:
+                    renewal = chunks.update().where(self._held).values(lease_until=now() + lease_s)
+                    if not connection.execute(renewal).rowcount:
+                        self.lost.set()
+
+        threading.Thread(target=renew, name="heartbeat", daemon=True).start()
+        try:
+            yield
+        finally:
+            over.set()
+
+    @contextmanager
+    def committing(self, *, last: bool = True) -> Iterator[Connection]:
+        """A transaction that only the chunk's present owner can open. The `last` one removes the chunk."""
+        with self.store.db.write() as connection:
+            lock_job(connection, self.job_id)
+            proof = chunks.delete() if last else chunks.update().values(owner=self.owner)
+            if not connection.execute(proof.where(self._held)).rowcount:
+                raise Interrupted
+            yield connection
+
+    def release(self, *, delay_s: float, blameless: bool) -> None:
+        """Give the chunk back. If the database is away too, the lease runs out by itself."""
+        freed = {"owner": None, "lease_until": now() + delay_s, "attempts": self.attempt - blameless}
+        with suppress(Unavailable), self.store.db.write() as connection:
+            connection.execute(chunks.update().where(self._held).values(freed))
+
+
+def claim(store: Store, chunk_id: int) -> Lease | None:
+    """None if the chunk has ended or another worker holds it, which makes a repeated message harmless."""
+    owner = f"{socket.gethostname()} {os.getpid()} {secrets.token_hex(4)}"
+    taken = (
+        chunks.update()
+        .where(chunks.c.id == chunk_id, chunks.c.lease_until <= now())
+        .values(owner=owner, lease_until=now() + store.settings.lease_s, attempts=chunks.c.attempts + 1, sent_at=None)
+        .returning(chunks.c.job_id, chunks.c.phase, chunks.c.step, chunks.c.attempts)
+    )
+    with store.db.write() as connection:
+        row = connection.execute(taken).first()
+    return row and Lease(store, chunk_id, row.job_id, row.phase, row.step, row.attempts, owner)
+
+
+def release_dead_owners(store: Store) -> None:
+    """Free the chunks of processes on this machine that have died, without waiting for their leases to run out."""
+    import psutil
+
+    held = select(chunks.c.owner).where(chunks.c.owner.startswith(f"{socket.gethostname()} ", autoescape=True))
+    owners = [row.owner for row in store.db.all(held)]
+    if dead := [owner for owner in owners if not psutil.pid_exists(int(owner.split()[-2]))]:
+        with store.db.write() as connection:
+            connection.execute(chunks.update().where(chunks.c.owner.in_(dead)).values(owner=None, lease_until=0))

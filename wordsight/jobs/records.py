@@ -1,0 +1,64 @@
+"""Reading jobs and their items, in the shapes of `schemas.jobs`."""
+
+from typing import Any
+
+from sqlalchemy import func, literal_column, select
+
+from wordsight.jobs.chunks import JobRow, no_such_job
+from wordsight.schemas.base import timestamp
+from wordsight.schemas.jobs import ItemsQuery, JobsQuery
+from wordsight.store.sql import cursor_after, storable
+from wordsight.store.store import Store
+from wordsight.store.tables import items, jobs
+
+# Written out, since SQLite uses a partial index only when it can see the value.
+_FAILED = items.c.status == literal_column("'failed'")
+
+
+def _shown(job: JobRow) -> dict[str, Any]:
+    columns = job._mapping
+    return {
+        **{name: columns[name] for name in ("id", "kind", "status")},
+        "counts": {name: columns[name] for name in ("total", "done", "skipped", "failed")},
+        **{name: columns[name] for name in ("planned", "params", "result", "error", "error_status")},
+        "progress": job.progress or {},
+        **{name: timestamp(columns[name]) for name in ("created_at", "started_at", "finished_at")},
+    }
+
+
+def _row(store: Store, job_id: str) -> JobRow:
+    if job := store.db.first(select(jobs).where(jobs.c.id == storable(job_id))):
+        return job
+    raise no_such_job(job_id)
+
+
+def show(store: Store, job_id: str) -> dict[str, Any]:
+    job = _row(store, job_id)
+    size = func.sum(items.c.size).label("size")
+    grouped = select(items.c.cause, items.c.host, size).where(items.c.job_id == job.id, _FAILED)
+    groups = (
+        store.db.all(grouped.group_by(items.c.cause, items.c.host).order_by(size.desc()).limit(100))
+        if job.failed
+        else []
+    )
+    return _shown(job) | {"failures": [{"cause": cause, "host": host, "count": count} for cause, host, count in groups]}
+
+
+def page(store: Store, query: JobsQuery) -> dict[str, Any]:
+    """Newest first."""
+    wanted = select(jobs).filter_by(**query.model_dump(include={"status", "kind"}, exclude_none=True))
+    if query.cursor:
+        wanted = wanted.where(jobs.c.id < query.cursor)
+    rows = store.db.all(wanted.order_by(jobs.c.id.desc()).limit(query.limit + 1))
+    return {"jobs": [_shown(row) for row in rows[: query.limit]], "next": cursor_after(rows, query.limit)}
+
+
+def item_page(store: Store, job_id: str, query: ItemsQuery) -> dict[str, Any]:
+    """In the order planned."""
+    shown = ("name", "status", "cause", "host", "detail")
+    wanted = select(*items.c[shown], items.c.id).where(items.c.job_id == _row(store, job_id).id)
+    if query.status:
+        wanted = wanted.where(_FAILED if query.status == "failed" else items.c.status == query.status)
+    rows = store.db.all(wanted.where(items.c.id > int(query.cursor or 0)).order_by(items.c.id).limit(query.limit + 1))
+    listed = [dict(zip(shown, row, strict=False)) for row in rows[: query.limit]]
+    return {"items": listed, "next": cursor_after(rows, query.limit)}

@@ -1,0 +1,104 @@
+"""What a job's own code is given to work with."""
+
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import select
+
+from wordsight.errors import NotFound
+from wordsight.inference.operations import in_process
+from wordsight.jobs.chunks import JobRow
+from wordsight.jobs.inputs import vouch
+from wordsight.store import files
+from wordsight.store.store import Store
+from wordsight.store.tables import items, jobs
+
+
+class Interrupted(BaseException):
+    """The job was cancelled, or another worker has its chunk. Not an Exception, so that no handler swallows it."""
+
+
+class Run(ExitStack):
+    """One try at one chunk."""
+
+    def __init__(self, store: Store, job: JobRow, stop: threading.Event) -> None:
+        super().__init__()
+        self.store = store
+        self.settings = store.settings
+        self.infer = in_process(store)
+        self.job_id: str = job.id
+        self.created_at: float = job.created_at
+        self.progress: dict[str, Any] = job.progress or {}
+        """What was reported before this chunk began, and by it."""
+        self._trusted = job.trusted
+        self._stop = stop
+
+    def check(self) -> None:
+        """Raise if the work is no longer wanted. Costs nothing: call it in every long loop."""
+        if self._stop.is_set():
+            raise Interrupted
+
+    def report(self, **progress: Any) -> None:
+        """Add JSON to the job's `progress`, from its plan or finish. Bars show `stage`, `completed` and `of`."""
+        self.check()
+        self.progress |= progress
+        with self.store.db.write() as connection:
+            connection.execute(jobs.update().where(jobs.c.id == self.job_id).values(progress=self.progress))
+
+    @cached_property
+    def scratch(self) -> Path:
+        """A folder that goes when this try ends."""
+        return Path(self.enter_context(tempfile.TemporaryDirectory(prefix="wordsight-")))
+
+    def path(self, reference: str) -> Path:
+        """A local file or folder for an `Input` parameter."""
+        if not files.is_id(reference):
+            return self.permit(Path(reference))
+        file = files.describe(self.store, reference)
+        path = files.download(self.store, file, Path(tempfile.mkdtemp(dir=self.scratch)))
+        if not file.is_folder:
+            return path
+        from wordsight.formats.archives import unpack
+
+        folder = Path(tempfile.mkdtemp(dir=self.scratch)) / path.stem
+        folder.mkdir()
+        unpack(path, folder, self.settings)
+        path.unlink()
+        return folder
+
+    def permit(self, path: Path) -> Path:
+        """Check a path that was reached through an input, since a link or `..` can lead out of an allowed folder."""
+        if not self._trusted and not path.resolve().is_relative_to(self.scratch.resolve()):
+            vouch(self.store, str(path), trusted=False)
+        return path
+
+    def save(self, path: Path) -> str:
+        """Store an output, and return the id that `/v1/files/ID` serves it by."""
+        return files.save(self.store, path, path.name)
+
+    def results(self) -> Iterator[tuple[str, str, Any]]:
+        """Each item's name, status and data, in the order planned."""
+        query = select(items.c.id, items.c.name, items.c.status, items.c.data).where(items.c.job_id == self.job_id)
+        for page in self.store.db.pages(query, items.c.id, size=64):
+            self.check()
+            yield from ((row.name, row.status, row.data) for row in page)
+
+    def save_checkpoint(self, data: bytes) -> None:
+        self.check()
+        self.store.objects.put(checkpoint_key(self.job_id), data)
+
+    def load_checkpoint(self) -> bytes | None:
+        """What an earlier try last saved."""
+        try:
+            return self.store.objects.get(checkpoint_key(self.job_id))
+        except NotFound:
+            return None
+
+
+def checkpoint_key(job_id: str) -> str:
+    return f"checkpoints/{job_id}"
