@@ -1,0 +1,40 @@
+import click
+
+from wordsight_cli.connection import connect
+from wordsight_cli.options import json_option
+from wordsight_cli.output import print_json, print_records, wants_json
+
+
+@click.group()
+def command() -> None:
+    """List and delete collections of images."""
+
+
+@command.command("list")
+@json_option
+def list_collections() -> None:
+    """List collections, with how many of their images have each feature."""
+    collections = connect().call("GET", "/v1/collections")["collections"]
+    if not wants_json():
+        for collection in collections:
+            collection["features"] = [f"{name} {count:,}" for name, count in collection["features"].items()]
+    print_records(
+        collections, ("name", "images", "features"), "No collections. Make one with `wordsight ingest FOLDER`."
+    )
+
+
+@command.command()
+@click.argument("name")
+@click.confirmation_option(prompt="Delete this collection, and its images that no other collection holds?")
+@json_option
+def delete(name: str) -> None:
+    """Delete a collection, and those of its images that no other collection holds."""
+    from wordsight.client import segment
+
+    deleted = connect().call("DELETE", f"/v1/collections/{segment(name)}", repeatable=False)
+    if wants_json():
+        print_json(deleted)
+    else:
+        click.echo(
+            f"Deleted the collection and {deleted['images']:,} images. `wordsight compact` reclaims their vectors."
+        )

@@ -1,0 +1,1 @@
+"""Compare models on files with known answers."""

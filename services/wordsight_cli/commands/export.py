@@ -1,0 +1,48 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from wordsight_cli.connection import connect
+from wordsight_cli.options import (
+    OUTPUT,
+    collection_option,
+    comma_list,
+    detach_option,
+    json_option,
+    match_option,
+    since_option,
+)
+from wordsight_cli.output import note, print_json, wants_json
+from wordsight_cli.waiting import Job, run_job
+
+
+@click.command()
+@click.argument("out", type=OUTPUT)
+@click.option("--features", metavar="A,B", required=True, callback=comma_list, help="Columns: NAME or NAME@VERSION.")
+@collection_option
+@match_option
+@since_option
+@click.option("--until", metavar="TIME", help="Leave out images and values stored after this time.")
+@detach_option
+@json_option
+def command(out: Path, detach: bool, **params: Any) -> None:
+    """Write images' features to a Parquet file.
+
+    With --detach, fetch the file later with `wordsight jobs wait ID --output OUT`.
+    """
+
+    def save(job: Job) -> None:
+        result = job["result"]
+        connect().download(result["file"], out)
+        connect().call("DELETE", f"/v1/files/{result['file']}")
+        if wants_json():
+            print_json(job)
+        else:
+            click.echo(f"Wrote {result['rows']:,} rows to {out}")
+            note(f"To make it again: --features {','.join(result['features'])} --until {result['until']}")
+        for feature, count in result["missing"].items():
+            if count:
+                note(f"{count:,} rows have no {feature}. Extract it with: wordsight backfill --features {feature}")
+
+    run_job("export", params, detach=detach, show=save)

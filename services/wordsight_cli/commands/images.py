@@ -1,0 +1,59 @@
+from itertools import islice
+
+import click
+
+from wordsight_cli.connection import connect
+from wordsight_cli.options import collection_option, json_option
+from wordsight_cli.output import print_json, print_records, print_table, wants_json
+
+
+@click.group()
+def command() -> None:
+    """List, show and delete stored images."""
+
+
+@command.command("list")
+@collection_option
+@click.option("--limit", type=click.IntRange(min=1), default=50, show_default=True)
+@json_option
+def list_images(collection: str | None, limit: int) -> None:
+    """List images, newest first."""
+    images = list(islice(connect().images(collection), limit))
+    print_records(images, ("id", "collection", "name"), "No images. Add some with `wordsight ingest FOLDER`.")
+
+
+@command.command()
+@click.argument("image_id")
+@json_option
+def show(image_id: str) -> None:
+    """Show an image's names, source, licence and labels."""
+    from wordsight.client import segment
+
+    image = connect().call("GET", f"/v1/images/{segment(image_id)}")
+    labels = connect().call(
+        "POST", "/v1/features", {"images": [image_id], "features": ["objects", "places", "caption"]}
+    )
+    found = {name: feature["value"] for name, feature in labels["results"][0]["features"].items() if feature["value"]}
+    if wants_json():
+        print_json(image | found)
+        return
+    rows = [("size", f"{image['width']} x {image['height']}, {image['size']:,} bytes, {image['media_type']}")]
+    rows += [(name, value) for member in image["members"] for name, value in member.items() if value and name != "id"]
+    for name, value in found.items():
+        rows.append((name, value if name == "caption" else ", ".join(f"{v['label']} {v['score']:.2f}" for v in value)))
+    print_table(["field", "value"], rows)
+
+
+@command.command()
+@click.argument("image_ids", metavar="IMAGE_ID...", nargs=-1, required=True)
+@json_option
+def delete(image_ids: tuple[str, ...]) -> None:
+    """Delete images from every collection, with their features and cached results."""
+    from wordsight.client import segment
+
+    for image_id in image_ids:
+        deleted = connect().call("DELETE", f"/v1/images/{segment(image_id)}", repeatable=False)
+        if wants_json():
+            print_json(deleted)
+        else:
+            click.echo(f"Deleted {image_id}")

@@ -1,0 +1,1 @@
+"""Train a new version of a model, as a job."""

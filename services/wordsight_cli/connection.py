@@ -1,0 +1,32 @@
+"""The client that commands use: to a server if `WORDSIGHT_URL` is set, otherwise to the same routes in this process."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from wordsight.client import Client
+
+
+def connect() -> "Client":
+    """One client for the whole command, closed when it ends."""
+    context = click.get_current_context().find_root()
+    if context.obj is None:
+        if os.environ.get("WORDSIGHT_URL"):
+            from wordsight.client import Client
+
+            context.obj = context.with_resource(Client())
+        else:
+            from wordsight_cli.local import LocalClient
+
+            context.obj = context.with_resource(LocalClient())
+    client: Client = context.obj
+    return client
+
+
+def stage(path: Path) -> str:
+    """What to give a job as an input: the path itself if the job will run here, otherwise the id of an upload."""
+    runs_here = not (os.environ.get("WORDSIGHT_URL") or os.environ.get("WORDSIGHT_REDIS_URL"))
+    return str(path.resolve()) if runs_here else connect().upload(path)

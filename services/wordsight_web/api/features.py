@@ -1,0 +1,58 @@
+"""Features, their versions, and search."""
+
+from typing import Any
+
+import msgpack
+from flask import Response, request
+from numpy.typing import NDArray
+
+from wordsight.schemas.features import (
+    FeaturesRequest,
+    FeaturesResponse,
+    FeatureVersions,
+    SearchRequest,
+    SearchResponse,
+    SwitchRequest,
+)
+from wordsight.scoring.features import look_up, search
+from wordsight.store import catalogue, versions
+from wordsight_web.backend import Backend
+from wordsight_web.routing import route
+
+MSGPACK = "application/msgpack"
+
+
+def _packed(array: NDArray[Any]) -> dict[str, Any]:
+    return {"shape": array.shape, "float32": array.astype("<f4", copy=False).tobytes()}
+
+
+@route("POST", "/v1/features", scope="score", reply=FeaturesResponse)
+def get_features(backend: Backend, body: FeaturesRequest) -> dict[str, Any] | Response:
+    """Stored features of images or words.
+
+    With `Accept: application/msgpack` the reply is MessagePack of the same shape, in which each vector is
+    `{"shape": [...], "float32": little-endian bytes}`.
+    """
+    found = look_up(backend.store, body)
+    if MSGPACK in request.environ.get("HTTP_ACCEPT", ""):
+        return Response(msgpack.packb(found, default=_packed), content_type=MSGPACK)
+    return found
+
+
+@route("GET", "/v1/features", scope="score", reply=FeatureVersions)
+def list_feature_versions(backend: Backend) -> dict[str, Any]:
+    """List the stored versions of each image feature."""
+    return {"versions": catalogue.describe_versions(backend.store)}
+
+
+@route("POST", "/v1/features/<name>/switch", scope="admin", reply=FeatureVersions)
+def switch_feature_version(backend: Backend, name: str, body: SwitchRequest) -> dict[str, Any]:
+    """Serve another stored version of a feature."""
+    catalogue.switch(backend.store, versions.lookup(backend.store, f"{name}@{body.version}"), force=body.force)
+    return list_feature_versions(backend)
+
+
+@route("POST", "/v1/search", scope="score", reply=SearchResponse)
+def search_images(backend: Backend, body: SearchRequest) -> dict[str, Any]:
+    """The stored images nearest to a text or to another image."""
+    return search(backend.store, backend.infer, body)

@@ -1,0 +1,46 @@
+"""The processes that `serve` keeps beside its web processes: `python -m wordsight_web.companions ROLE`."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from pathlib import Path
+
+from wordsight.inference.batching import Batcher
+from wordsight.inference.operations import in_process
+from wordsight.inference.remote import listen
+from wordsight.logs import configure_logs
+from wordsight.settings import load_settings
+from wordsight.store.store import open_store
+from wordsight_workers.runner import Runner
+
+
+def exit_with_parent() -> None:
+    """So that `kill -9` of the server leaves nothing holding its port or its memory."""
+    parent = os.getppid()
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(0)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def main(role: str, *arguments: str) -> None:
+    # Ctrl-C reaches the whole process group; the server stops us once it has answered its last request.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    exit_with_parent()
+    settings = load_settings()
+    configure_logs(settings.log_level)
+    store = open_store(settings)
+    if role == "inference":
+        listen(Path(arguments[0]), Batcher(in_process(store), settings.max_waiting_items))
+    else:
+        os.nice(5)  # Someone is waiting for a request; nobody is for a backfill.
+        Runner(store).start().join()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,130 @@
+"""`/metrics` for Prometheus, and the id and timing of each request."""
+
+import os
+import re
+import secrets
+import time
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import TYPE_CHECKING, Any, get_args
+
+import structlog
+from flask import Flask, Response, request
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, REGISTRY, CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector
+from sqlalchemy import func, select
+
+from wordsight.errors import WordsightError
+from wordsight.jobs.dispatch import queue_depths, running_chunks
+from wordsight.jobs.kind import QUEUES
+from wordsight.schemas.jobs import Status
+from wordsight.store.store import Store
+from wordsight.store.tables import jobs
+from wordsight_web.backend import Backend
+
+if TYPE_CHECKING:
+    from _typeshed.wsgi import StartResponse, WSGIEnvironment
+
+REQUESTS = Counter("wordsight_http_requests", "Requests answered.", ["method", "route", "status"])
+DURATION = Histogram(
+    "wordsight_http_request_duration_seconds",
+    "Time until the reply began.",
+    ["route"],
+    buckets=(0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120),
+)
+_USABLE_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
+
+log = structlog.get_logger()
+
+
+def install(app: Flask, backend: Backend) -> None:
+    registry = CollectorRegistry(auto_describe=False)
+    # Under `serve` each process counts in a file of its own, and whichever is asked adds them up.
+    registry.register(MultiProcessCollector(None) if "PROMETHEUS_MULTIPROC_DIR" in os.environ else REGISTRY)  # type: ignore[no-untyped-call]
+    registry.register(_StoreCollector(backend.store))
+    app.add_url_rule(
+        "/metrics", "metrics", lambda: Response(generate_latest(registry), content_type=CONTENT_TYPE_PLAIN_0_0_4)
+    )
+    app.wsgi_app = _observed(app.wsgi_app)  # type: ignore[method-assign, assignment]
+
+
+def _observed(application: Callable[..., Iterable[bytes]]) -> Callable[..., Iterable[bytes]]:
+    """Only requests that change or fail something are logged at `info`: a line costs as much as a cached score."""
+
+    def respond(environ: "WSGIEnvironment", start_response: "StartResponse") -> Iterable[bytes]:
+        started = time.perf_counter()
+        given = environ.get("HTTP_X_REQUEST_ID", "")
+        request_id = given if _USABLE_ID.fullmatch(given) else secrets.token_hex(8)
+
+        def start(status: str, headers: list[tuple[str, str]], *more: Any) -> Any:
+            seconds = time.perf_counter() - started
+            # The rule, not the path: a label must not take a value for every id, or for every stray request.
+            method, route = (request.method, request.url_rule.rule) if request.url_rule else ("other", "other")
+            count, duration = _series(method, route, status[:3])
+            count.inc()
+            duration.observe(seconds)
+            write = log.info if status >= "400" or status.startswith("202") else log.debug
+            write("request", method=method, route=route, status=int(status[:3]), ms=round(seconds * 1000, 1))
+            return start_response(status, [*headers, ("X-Request-ID", request_id)], *more)
+
+        bound = structlog.contextvars.bind_contextvars(request_id=request_id)
+        try:
+            return application(environ, start)
+        finally:
+            structlog.contextvars.reset_contextvars(**bound)
+
+    return respond
+
+
+@cache
+def _series(method: str, route: str, status: str) -> tuple[Counter, Histogram]:
+    return REQUESTS.labels(method, route, status), DURATION.labels(route)
+
+
+class _StoreCollector(Collector):
+    """What is the same for every process, read when asked. A part that is away leaves out only its own figures."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def collect(self) -> Iterator[Metric]:
+        parts = {"database": self._work, "objects": self._objects}
+        if self._store.settings.redis_url:
+            parts["broker"] = self._workers
+        answers = {}
+        for part, read in parts.items():
+            try:
+                yield from read()
+                answers[part] = 1
+            except WordsightError:
+                answers[part] = 0
+        yield _gauge("up", "Whether each part answers.", "part", answers)
+
+    def _work(self) -> list[Metric]:
+        counted = self._store.db.all(select(jobs.c.status, func.count()).group_by(jobs.c.status))
+        by_status = dict.fromkeys(get_args(Status), 0) | {status: count for status, count in counted}
+        return [
+            _gauge("queue_depth", "Chunks waiting for a worker.", "queue", queue_depths(self._store)),
+            _gauge("chunks_running", "Chunks that a worker holds.", "queue", running_chunks(self._store)),
+            _gauge("jobs", "Jobs.", "status", by_status),
+        ]
+
+    def _objects(self) -> list[Metric]:
+        self._store.objects.check()
+        return []
+
+    def _workers(self) -> list[Metric]:
+        from wordsight_workers.presence import announced
+
+        workers = announced(self._store.settings)
+        serving: dict[str, int] = {queue: sum(queue in worker.queues for worker in workers) for queue in QUEUES}
+        return [_gauge("workers", "Live workers.", "queue", serving)]
+
+
+def _gauge(name: str, text: str, label: str, values: dict[str, int]) -> Metric:
+    gauge = GaugeMetricFamily(f"wordsight_{name}", text, labels=[label])
+    for key, value in values.items():
+        gauge.add_metric([key], value)
+    return gauge

@@ -1,0 +1,95 @@
+"""The OpenAPI document, generated from the routes and the job kinds."""
+
+import inspect
+import re
+from functools import cache
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic.json_schema import models_json_schema
+
+from wordsight import __version__
+from wordsight.jobs.kind import find_kind, kind_names
+from wordsight.schemas.jobs import JobRequest
+from wordsight_web.problems import MEDIA_TYPE, Problem
+from wordsight_web.routing import ROUTES, Route
+
+_BINARY = {"type": "string", "format": "binary"}
+_FORM = {"type": "object", "properties": {"file": _BINARY}, "required": ["file"]}
+
+References = dict[type[BaseModel], Any]
+
+
+@cache
+def document() -> dict[str, Any]:
+    kinds = {name: find_kind(name).params for name in kind_names()}
+    named = [model for route in ROUTES for model in (route.body, route.reply) if isinstance(model, type)]
+    found, schemas = models_json_schema(
+        [(model, "validation") for model in (Problem, *named, *kinds.values())],
+        ref_template="#/components/schemas/{model}",
+    )
+    references = {model: reference for (model, _), reference in found.items()}
+    submission = schemas["$defs"][JobRequest.__name__]
+    submission["oneOf"] = [
+        {"title": name, "properties": {"kind": {"const": name}, "params": references[params]}}
+        for name, params in kinds.items()
+    ]
+    paths: dict[str, dict[str, Any]] = {}
+    for route in sorted(ROUTES, key=lambda route: route.path):
+        paths.setdefault(re.sub(r"<(\w+)>", r"{\1}", route.path), {})[route.method.lower()] = _operation(
+            route, references
+        )
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "Wordsight", "version": __version__},
+        "paths": paths,
+        "components": {"schemas": schemas["$defs"], "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}}},
+    }
+
+
+def _operation(route: Route, references: References) -> dict[str, Any]:
+    summary, _, description = (inspect.getdoc(route.handler) or "").partition("\n\n")
+    if isinstance(route.reply, str):
+        content: dict[str, Any] = {route.reply: {}}
+    else:
+        content = {"application/json": {"schema": references[route.reply]}}
+    operation: dict[str, Any] = {
+        "operationId": route.handler.__name__,
+        "tags": [route.handler.__module__.rpartition(".")[2]],
+        "summary": summary,
+        "description": description + (f"\n\nNeeds a key with the `{route.scope}` scope." if route.scope else ""),
+        "security": [{"key": []}] if route.scope else [],
+        "parameters": _parameters(route),
+        "responses": {
+            str(route.status): {"description": "Success.", "content": content},
+            "default": {"description": "An error.", "content": {MEDIA_TYPE: {"schema": references[Problem]}}},
+        },
+    }
+    if route.body:
+        required = any(field.is_required() for field in route.body.model_fields.values())
+        operation["requestBody"] = {
+            "required": required,
+            "content": {"application/json": {"schema": references[route.body]}},
+        }
+    elif route.upload:
+        forms = {"multipart/form-data": {"schema": _FORM}, "application/octet-stream": {"schema": _BINARY}}
+        operation["requestBody"] = {"required": True, "description": f"The {route.upload}.", "content": forms}
+    return operation
+
+
+def _parameters(route: Route) -> list[dict[str, Any]]:
+    in_path = [
+        {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
+        for name in re.findall(r"<(\w+)>", route.path)
+    ]
+    fields = route.query.model_json_schema()["properties"] if route.query else {}
+    # A query string has no null: an optional parameter is just its first alternative.
+    return in_path + [
+        {
+            "name": name,
+            "in": "query",
+            "description": field.get("description", ""),
+            "schema": field.get("anyOf", [field])[0],
+        }
+        for name, field in fields.items()
+    ]

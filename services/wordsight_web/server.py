@@ -1,0 +1,100 @@
+"""The processes of `wordsight serve`: light web processes, one for inference, and in embedded mode one for jobs."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+
+import structlog
+from flask import Flask
+from granian import Granian
+from granian.constants import HTTPModes, Interfaces
+
+from wordsight.errors import BadInput
+from wordsight.inference.remote import RemoteInfer
+from wordsight.logs import configure_logs
+from wordsight.settings import Settings, load_settings
+from wordsight.store.store import open_store
+from wordsight_web.app import create_app
+from wordsight_web.backend import Backend
+from wordsight_web.companions import exit_with_parent
+
+THREADS = 160
+WAITING_THREADS = 128
+"""How many of a web process's threads may wait for a model. The rest stay free for cached requests."""
+
+
+def check_address(host: str, port: int) -> str:
+    """The host's address, once it is known to be free.
+
+    Granian shares its port, so a second server would start silently and take half of the requests.
+    """
+    try:
+        with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as trial:
+            return str(trial.getsockname()[0])
+    except OSError as error:
+        cause = str(error.strerror).partition(" (while")[0]
+        raise BadInput(f"Cannot listen on {host}:{port}: {cause}. Try another --host or --port.") from None
+
+
+def serve(settings: Settings, address: str, port: int) -> None:
+    configure_logs(settings.log_level)
+    with ExitStack() as stack:
+        private = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="wordsight-")))
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(private)
+        inference_socket = private / "inference"
+        stack.enter_context(_supervised("inference", str(inference_socket)))
+        if not settings.redis_url:
+            stack.enter_context(_supervised("runner"))
+        server = Granian(
+            "wordsight",
+            address=address,
+            port=port,
+            interface=Interfaces.WSGI,
+            http=HTTPModes.http1,
+            websockets=False,
+            workers=settings.web_processes,
+            blocking_threads=THREADS,
+            backpressure=1024,
+            respawn_failed_workers=True,
+            workers_kill_timeout=10,
+            log_enabled=False,
+        )
+        server.serve(target_loader=partial(_load_app, inference_socket), wrap_loader=False)
+
+
+def _load_app(inference_socket: Path) -> Flask:
+    settings = load_settings()
+    configure_logs(settings.log_level)
+    exit_with_parent()
+    return create_app(Backend(open_store(settings), RemoteInfer(inference_socket, WAITING_THREADS)))
+
+
+@contextmanager
+def _supervised(role: str, *arguments: str) -> Iterator[None]:
+    """Keep a companion process running, starting it again whenever it dies."""
+    command = [sys.executable, "-m", "wordsight_web.companions", role, *arguments]
+    closing = threading.Event()
+    child = subprocess.Popen(command)
+
+    def watch() -> None:
+        nonlocal child
+        while status := child.wait():
+            if closing.wait(1):
+                return
+            structlog.get_logger().error("process died; starting it again", role=role, status=status)
+            child = subprocess.Popen(command)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        closing.set()
+        child.kill()
+        child.wait()
