@@ -11,7 +11,8 @@ import numpy as np
 import torch
 
 from wordsight.encoders.cpu import ov
-from wordsight.encoders.graphs import Graph, build
+from wordsight.encoders.graphs.base import Graph
+from wordsight.encoders.graphs.build import build
 from wordsight.errors import BadInput
 
 
@@ -21,9 +22,11 @@ def save(graph: Graph, out: Path) -> None:
         expected = graph.module(*inputs)[0].numpy()
         traced = torch.jit.trace(graph.module, inputs, check_trace=False)  # type: ignore[no-untyped-call]
         free_axes = 1 if graph.table is None else 2  # The batch, and a text's length.
-        shapes = [ov.PartialShape([-1] * free_axes + list(array.shape[free_axes:])) for array in graph.sample]
-        types = [ov.Type(array.dtype) for array in graph.sample]
-        model = ov.convert_model(traced, example_input=inputs, input=list(zip(shapes, types, strict=True)))
+        signature = [
+            (ov.PartialShape([-1] * min(free_axes, array.ndim) + list(array.shape[free_axes:])), ov.Type(array.dtype))
+            for array in graph.sample
+        ]
+        model = ov.convert_model(traced, example_input=inputs, input=signature)
     ov.save_model(model, out / "model.xml", compress_to_fp16=True)
     np.savez(out / "sample.npz", *graph.sample, expected)
     (out / "facts.json").write_text(json.dumps(graph.facts))

@@ -11,7 +11,7 @@ from wordsight.encoders.arrays import Array
 # Importing OpenVINO reports to its maker and writes a client id, unless its telemetry package fails to import.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
-import openvino as ov
+import openvino as ov  # noqa: E402
 
 __all__ = ["CpuEngine", "ov"]
 

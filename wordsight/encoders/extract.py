@@ -5,23 +5,26 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from wordsight.encoders.arrays import Array, Floats, unit
+from wordsight.encoders.cache import once
 from wordsight.encoders.image import ImageFeed
 from wordsight.encoders.labels import Label, likeliest, zero_shot
 from wordsight.encoders.pixels import Framing
 from wordsight.encoders.runtime import Kind, Network, network
 from wordsight.encoders.specs import ExtractorSpec, Method
+from wordsight.encoders.weights import model_folder
 from wordsight.errors import BadInput
 from wordsight.formats.images import decode
 from wordsight.settings import Settings
 
 Value = Floats | list[Label] | str
-Head = Callable[[Sequence[Array]], Value]
+Head = Callable[[list[Sequence[Array]]], Sequence[Value]]
 
 _BACKBONES: dict[Method, Kind] = {
     "timm": "timm_image",
     "objects": "timm_image",
     "siglip": "siglip_image",
     "places": "siglip_image",
+    "caption": "caption_image",
 }
 # Each thread holds one decoded picture at a time, which bounds memory for a chunk of large photos.
 _DECODERS = min(os.cpu_count() or 1, 8)
@@ -47,11 +50,8 @@ def extract(
                     feed.add(pixels)
 
     outputs = {backbone: feed.results() for backbone, feed in feeds.items()}
-    values = (
-        [head(outputs[backbone][row]) for head, backbone in zip(heads, backbones, strict=True)]
-        for row in range(faults.count(None))
-    )
-    return [fault or next(values) for fault in faults]
+    columns = [iter(head(outputs[backbone])) for head, backbone in zip(heads, backbones, strict=True)]
+    return [fault or [next(column) for column in columns] for fault in faults]
 
 
 def _framed(data: bytes, framings: Sequence[Framing], settings: Settings) -> list[Array] | BadInput:
@@ -64,17 +64,25 @@ def _framed(data: bytes, framings: Sequence[Framing], settings: Settings) -> lis
 
 
 def _head(spec: ExtractorSpec, backbone: Network, settings: Settings) -> Head:
-    """From the backbone's outputs for one image to the feature's value."""
+    """From the backbone's outputs for each image to the feature's values."""
     match spec.method:
         case "timm":
-            return lambda outputs: outputs[0]
+            return lambda images: [outputs[0] for outputs in images]
         case "siglip":
-            return lambda outputs: unit(outputs[0])
+            return lambda images: [unit(outputs[0]) for outputs in images]
         case "objects":
             if not backbone.facts["labels"]:
                 raise BadInput(f"model {spec.model!r} has no named classes, so it cannot serve `objects`")
-            return lambda outputs: likeliest(outputs[1], backbone.facts["labels"])
+            return lambda images: [likeliest(outputs[1], backbone.facts["labels"]) for outputs in images]
         case "places":
             label = zero_shot(spec, settings)
-            return lambda outputs: label(outputs[0])
-    raise AssertionError
+            return lambda images: [label(outputs[0]) for outputs in images]
+        case "caption":
+            from wordsight.encoders.caption import Captioner
+
+            device = "cuda" if backbone.on_gpu else "cpu"
+            captioner = once(
+                (spec.version, device),
+                lambda: Captioner(model_folder(spec.model, settings, spec.revision), spec.prompt or "", device),
+            )
+            return lambda images: captioner.write([outputs[0] for outputs in images])

@@ -22,8 +22,8 @@ class Framing(NamedTuple):
 
     @property
     def min_side(self) -> int:
-        """How far a large JPEG may shrink while it decodes. All 224-pixel models agree, and so share a decode."""
-        return max(512, 2 * math.floor(max(self.width, self.height) / self.kept))
+        """How far a large JPEG may shrink while it decodes. The built-in models agree, and so share a decode."""
+        return max(512, math.floor(max(self.width, self.height) / self.kept))
 
     def pixels(self, image: Image.Image) -> Array:
         """uint8 [height, width, 3]. Only the part that is kept is resampled, whatever the picture's shape."""

@@ -19,10 +19,10 @@ from wordsight.encoders.weights import announce, model_folder
 from wordsight.errors import BadInput, WordsightError
 from wordsight.settings import Settings
 
-Kind = Literal["timm_image", "siglip_image", "siglip_text", "sentence"]
+Kind = Literal["timm_image", "siglip_image", "caption_image", "siglip_text", "sentence"]
 
-# Raise it when a change to graphs.py or convert.py makes converted models stale.
-_LAYOUT = 1
+# Raise it when a change to graphs/ or convert.py makes converted models stale.
+_LAYOUT = 2
 
 
 class Engine(Protocol):
@@ -70,7 +70,7 @@ def _has_gpu() -> bool:
 
 def _on_gpu(kind: Kind, model: str, revision: str, settings: Settings) -> Network:
     from wordsight.encoders.cuda import TorchEngine
-    from wordsight.encoders.graphs import build
+    from wordsight.encoders.graphs.build import build
 
     graph = build(kind, model_folder(model, settings, revision))
     return Network(TorchEngine(graph.module, "cuda"), graph.facts, graph.tokenizer, graph.table, on_gpu=True)

@@ -1,6 +1,7 @@
 """SigLIP 2: texts and pictures in one space. Each tower loads when it is first used."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from PIL import Image
@@ -11,8 +12,6 @@ from wordsight.encoders.image import ImageFeed
 from wordsight.encoders.runtime import Network, network
 from wordsight.encoders.weights import revision
 from wordsight.settings import Settings
-
-_IGNORED = -1e4
 
 
 class Siglip:
@@ -44,27 +43,28 @@ class Siglip:
         """[n, dim], unit length. Texts are lower-cased, as in the model's training, and no prompt is added."""
         model = self._text
         windows = tokens.split(model, [text.lower() for text in texts])
-        layouts = [_layout(len(window.ids), model.facts["window"]) for window in windows]
-        lengths = [len(positions) for positions, _ in layouts]
-
-        def inputs(batch: list[int]) -> tuple[Array, Array, Array]:
-            shape = len(batch), lengths[batch[0]]
-            ids, positions = np.full(shape, model.facts["pad"]), np.zeros(shape, np.int64)
-            bias = np.full(shape, _IGNORED, np.float32)
-            for row, index in enumerate(batch):  # Aligned right, since the last position gives the vector.
-                start, own = shape[1] - lengths[index], windows[index].ids
-                ids[row, start : start + len(own)] = own
-                positions[row, start:], bias[row, start:] = layouts[index]
-            return model.table[ids].astype(np.float32), positions, bias
-
         vectors = np.empty((len(windows), model.facts["dim"]), np.float32)
-        for batch, outputs in tokens.run(model, lengths, inputs):
-            vectors[batch] = outputs[0]
+        short = np.array([len(window.ids) <= model.facts["short_tokens"] for window in windows], bool)
+        for chosen, layout in ((short, "short"), (~short, "long")):
+            if chosen.any():
+                texts_ids = [window.ids for window in compress(windows, chosen)]
+                vectors[chosen] = _run_text(model, texts_ids, *map(np.array, model.facts[layout]))
         return tokens.pooled(windows, vectors, len(texts))
 
 
-def _layout(length: int, window: int) -> tuple[Array, Array]:
-    return np.arange(window), np.zeros(window)
+def _run_text(model: Network, texts: list[list[int]], live: Array, source: Array) -> Floats:
+    """`live` and `source` say which positions are computed: see `graphs.siglip_text`."""
+
+    def inputs(batch: list[int]) -> tuple[Array, Array, Array]:
+        ids = np.full((len(batch), model.facts["window"]), model.facts["pad"])
+        for row, index in enumerate(batch):
+            ids[row, : len(texts[index])] = texts[index]
+        return model.table[ids].astype(np.float32), live, source
+
+    vectors = np.empty((len(texts), model.facts["dim"]), np.float32)
+    for batch, outputs in tokens.run(model, [len(live)] * len(texts), inputs):
+        vectors[batch] = outputs[0]
+    return vectors
 
 
 def siglip(settings: Settings) -> Siglip:

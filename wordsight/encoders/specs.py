@@ -32,7 +32,7 @@ _OUTPUTS: dict[Method, Output] = {
 }
 _PROMPTS: dict[Method, str] = {
     "places": "a photo of a place: {}.",
-    "caption": "Describe this image in one short sentence.",
+    "caption": "What is the scene in this photo? Answer in one short sentence.",
 }
 _BUILT_IN_PLACES = Path(__file__).with_name("places.txt")
 
