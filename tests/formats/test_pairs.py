@@ -8,7 +8,7 @@ import unicodedata
 import zipfile
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from wordsight.errors import BadInput, TooLarge
@@ -22,7 +22,6 @@ ROWS = [
     ("Yes, it is.", 'Dijo "sí".', 3.0),
     ("#1 fan", "007", 2.0),
 ]
-quick = settings(derandomize=True, max_examples=150, deadline=None, suppress_health_check=list(HealthCheck))
 
 
 def raw(rows):
@@ -194,7 +193,6 @@ def test_semeval_scores_come_from_the_gold_file(write):
 cells = st.text('ab ,;"\n#é', min_size=1, max_size=8).map(str.strip).filter(bool)
 
 
-@quick
 @given(
     rows=st.lists(st.tuples(cells, cells, st.integers(0, 5)), min_size=1, max_size=5), delimiter=st.sampled_from(",;\t")
 )
@@ -206,7 +204,6 @@ def test_what_a_csv_writer_saves_is_read_back_or_refused(write, rows, delimiter)
         assert any("\n" in first + second for first, second, _ in rows)
 
 
-@quick
 @given(rows=st.lists(st.tuples(cells, cells).filter(lambda row: "\n" not in "".join(row)), min_size=1, max_size=6))
 def test_a_plain_tsv_keeps_every_row_whatever_its_quotes(write, rows):
     path = write(raw([HEADER, ("a", "b", 9), *((*row, index) for index, row in enumerate(rows))]))

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.web import Reply, Web
 from wordsight.sources.download import Downloader, downloader, host_limit
-from wordsight.sources.transfer import FetchFailed
+from wordsight.sources.failures import FetchFailed
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """The image files of a folder."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from wordsight.errors import BadInput
@@ -22,13 +22,16 @@ def is_image_name(name: str) -> bool:
     return name.lower().endswith(IMAGE_SUFFIXES) and not is_stray(name)
 
 
-def image_files(folder: Path) -> Iterator[Path]:
-    """Every image under a folder, sorted by name. Links are followed, except back into a parent."""
-    return _walk(folder, frozenset())
+def image_files(folder: Path, permit: Callable[[Path], Path] = lambda folder: folder) -> Iterator[Path]:
+    """Every image under a folder, sorted by name.
+
+    Links are followed, except back into a parent. `permit` is shown each folder first, and may refuse it by raising.
+    """
+    return _walk(folder, permit, frozenset())
 
 
-def _walk(folder: Path, parents: frozenset[Path]) -> Iterator[Path]:
-    real = folder.resolve()
+def _walk(folder: Path, permit: Callable[[Path], Path], parents: frozenset[Path]) -> Iterator[Path]:
+    real = permit(folder).resolve()
     if real in parents:
         return
     try:
@@ -38,7 +41,7 @@ def _walk(folder: Path, parents: frozenset[Path]) -> Iterator[Path]:
         raise BadInput(f"{folder}: {error.strerror}") from None
     for name, is_folder, is_file in children:
         if is_folder and not is_stray(name):
-            yield from _walk(folder / name, parents | {real})
+            yield from _walk(folder / name, permit, parents | {real})
         # A broken link is listed so that it fails by name. A pipe is not, since reading it would block.
         elif is_image_name(name) and (is_file or not (folder / name).exists()):
             yield folder / name

@@ -6,6 +6,7 @@ from typing import Any
 from wordsight.errors import BadImage, BadInput, TooLarge
 from wordsight.jobs.kind import Item, Outcome, done, failed, skipped
 from wordsight.jobs.run import Run
+from wordsight.sources.failures import FetchFailed
 from wordsight.store import extraction, versions
 from wordsight.store.versions import Version
 
@@ -23,6 +24,8 @@ def fixed_versions(run: Run) -> list[Version]:
 
 def refused(error: BadInput) -> Outcome:
     """The outcome of an image that could not be used."""
+    if isinstance(error, FetchFailed):
+        return failed(error.cause, host=error.host or None)
     cause = "not a whole image" if isinstance(error, BadImage) else "too large" if isinstance(error, TooLarge) else None
     return failed(cause or "cannot be read", str(error))
 

@@ -140,7 +140,7 @@ class _Text(HTMLParser):
             self.text += " "
 
     def handle_data(self, data: str) -> None:
-        if self.cdata_elem not in ("script", "style"):  # type: ignore[attr-defined]
+        if self.cdata_elem not in ("script", "style"):
             self.text += data
 
 

@@ -14,8 +14,9 @@ from urllib3.util import parse_url
 from wordsight import __version__
 from wordsight.settings import Settings
 from wordsight.sources.addresses import may_connect
+from wordsight.sources.failures import FetchFailed
 from wordsight.sources.limits import Check, Gate, Limit, Paused, sleep
-from wordsight.sources.transfer import FetchFailed, Reply, Transfer
+from wordsight.sources.transfer import Reply, Transfer
 
 _MAX_REDIRECTS = 8
 _TRIES = 3

@@ -10,8 +10,8 @@ from wordsight.errors import Unavailable
 from wordsight.schemas.base import describe
 from wordsight.settings import Settings
 from wordsight.sources.download import downloader
+from wordsight.sources.failures import FetchFailed
 from wordsight.sources.limits import Check, Limit
-from wordsight.sources.transfer import FetchFailed
 
 M = TypeVar("M", bound=BaseModel)
 

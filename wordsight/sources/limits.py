@@ -8,10 +8,11 @@ import random
 import threading
 import time
 import uuid
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 log = logging.getLogger(__name__)
 
@@ -67,12 +68,20 @@ def sleep(seconds: float, check: Check) -> None:
         time.sleep(min(left, _NAP_S))
 
 
+def _wait_out(take: Callable[[], float], check: Check) -> None:
+    """Ask until `take` answers 0. It may answer the seconds to wait, or less than 0 if it cannot tell."""
+    while wait_s := take():
+        if wait_s > MAX_WAIT_S:
+            raise Paused
+        sleep(wait_s if wait_s > 0 else random.uniform(0.005, 0.05), check)
+
+
 class Gate:
     def __init__(self, redis_url: str | None, lease_s: float) -> None:
         """`lease_s` is how long a slot stays taken if its process dies."""
         self._lease_ms = int(lease_s * 1000)
-        self._changed = threading.Condition()
-        self._busy: Counter[str] = Counter()
+        self._lock = threading.Lock()
+        self._slots: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
         self._starts: defaultdict[str, deque[float]] = defaultdict(deque)
         self._paused_until: dict[str, float] = {}
         self._redis: Any = None
@@ -85,23 +94,22 @@ class Gate:
     @contextmanager
     def slot(self, limit: Limit, check: Check) -> Iterator[None]:
         """Wait for a turn, and hold it."""
-        self._take_here(limit, check)
-        token = uuid.uuid4().hex
+        with self._lock:
+            slots = self._slots.setdefault(limit.name, threading.Semaphore(limit.at_once))
+        while not slots.acquire(timeout=_NAP_S):
+            check()
+        token, terms = uuid.uuid4().hex, (limit.at_once, limit.per_minute, self._lease_ms)
         try:
-            while wait_ms := self._shared(_TAKE, limit, token, limit.at_once, limit.per_minute, self._lease_ms):
-                if wait_ms > MAX_WAIT_S * 1000:
-                    raise Paused
-                sleep(wait_ms / 1000 if wait_ms > 0 else random.uniform(0.005, 0.05), check)
+            _wait_out(lambda: self._start_here(limit), check)
+            _wait_out(lambda: self._shared(_TAKE, limit, token, *terms) / 1000, check)
             yield
         finally:
             self._shared(_RELEASE, limit, token)
-            with self._changed:
-                self._busy -= Counter([limit.name])
-                self._changed.notify_all()
+            slots.release()
 
     def pause(self, limit: Limit, seconds: float) -> None:
         seconds = min(seconds, _MAX_PAUSE_S)
-        with self._changed:
+        with self._lock:
             now = time.monotonic()
             self._paused_until = {name: end for name, end in self._paused_until.items() if end > now}
             self._paused_until[limit.name] = max(now + seconds, self._paused_until.get(limit.name, 0))
@@ -111,23 +119,20 @@ class Gate:
         if self._redis is not None:
             self._redis.close()
 
-    def _take_here(self, limit: Limit, check: Check) -> None:
-        while True:
-            check()
-            with self._changed:
-                now = time.monotonic()
-                wait = self._paused_until.get(limit.name, 0) - now
-                if wait > MAX_WAIT_S:
-                    raise Paused
-                starts = self._starts[limit.name] if limit.per_minute else deque()
+    def _start_here(self, limit: Limit) -> float:
+        """Count a start in this process and return 0, or return the seconds to wait first."""
+        with self._lock:
+            now = time.monotonic()
+            if (pause := self._paused_until.get(limit.name, 0) - now) > 0:
+                return pause
+            if limit.per_minute:
+                starts = self._starts[limit.name]
                 while starts and starts[0] <= now - 60:
                     starts.popleft()
-                has_quota = not limit.per_minute or len(starts) < limit.per_minute
-                if wait <= 0 and has_quota and self._busy[limit.name] < limit.at_once:
-                    self._busy[limit.name] += 1
-                    starts.append(now)
-                    return
-                self._changed.wait(_NAP_S)
+                if len(starts) >= limit.per_minute:
+                    return starts[0] + 60 - now
+                starts.append(now)
+            return 0
 
     def _shared(self, script: str, limit: Limit, *arguments: str | int) -> int:
         """The script's answer, or 0 without Redis."""

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import certifi
 import pycurl
 
-from wordsight.errors import BadInput
+from wordsight.sources.failures import FetchFailed
 from wordsight.sources.limits import Check
 
 _CONNECT_TIMEOUT_S = 10
@@ -24,14 +24,6 @@ _CAUSES = {
     pycurl.E_UNSUPPORTED_PROTOCOL: "not an HTTP reply",
 }
 _PASSING_CAUSES = {pycurl.E_COULDNT_CONNECT: "could not connect", pycurl.E_PARTIAL_FILE: "reply cut short"}
-
-
-class FetchFailed(BadInput):
-    """`cause` is short and holds nothing particular to the URL, so that failures group by it and by `host`."""
-
-    def __init__(self, cause: str, host: str, *, passing: bool = False) -> None:
-        super().__init__(f"{cause} ({host})" if host else cause)
-        self.cause, self.host, self.passing = cause, host, passing
 
 
 class Reply(NamedTuple):
@@ -82,7 +74,7 @@ class Transfer:
         refused: list[str] = []
         stopped: list[BaseException] = []
 
-        def open_socket(purpose: int, to: Any) -> socket.socket | int:
+        def open_socket(purpose: int, to: Any) -> object:
             if may_connect(*to.addr[:2]):
                 return sockets.enter_context(socket.socket(to.family, to.socktype, to.protocol))
             refused.append(to.addr[0])

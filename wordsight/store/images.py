@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, or_, select
 
 from wordsight.errors import BadImage, BadInput, NotFound
 from wordsight.store import tables
@@ -52,7 +52,10 @@ def add(store: Store, collection: str, incoming: Sequence[Incoming]) -> list[boo
             if written:
                 connection.execute(upsert(connection, images).on_conflict_do_nothing(), written)
             added = _join(connection, collection, accepted)
-    return [refused.get(image.id) or (storable(image.name), image.id) in added for image in incoming]
+    # Only the first of several equal images is new.
+    firsts = {(storable(image.name), image.id): index for index, image in reversed(list(enumerate(incoming)))}
+    new = {firsts[member] for member in added}
+    return [refused.get(image.id) or index in new for index, image in enumerate(incoming)]
 
 
 def _write(store: Store, image: Incoming) -> dict[str, Any] | BadInput:
@@ -72,14 +75,21 @@ def _write(store: Store, image: Incoming) -> dict[str, Any] | BadInput:
 def _join(connection: Connection, collection: str, incoming: Sequence[Incoming]) -> set[tuple[str, str]]:
     connection.execute(upsert(connection, collections).values(name=collection).on_conflict_do_nothing())
     owner = connection.scalar(select(collections.c.id).where(collections.c.name == collection))
-    described = ("name", "external_id", "url", "licence", "attribution")
-    rows = [
-        {"collection_id": owner, "image_id": image.id}
-        | {column: (text := getattr(image, column)) and storable(text) for column in described}
+    described = ("external_id", "url", "licence", "attribution")
+    rows = {
+        (image.name, image.id): {"collection_id": owner, "image_id": image.id}
+        | {column: (text := getattr(image, column)) and storable(text) for column in ("name", *described)}
         for image in incoming
-    ]
-    insert = upsert(connection, members).on_conflict_do_nothing().returning(members.c.name, members.c.image_id)
-    return {(row.name, row.image_id) for row in connection.execute(insert, rows)}
+    }
+    insert = upsert(connection, members)
+    # A second source, such as COCO's file after its folder, fills in what the first did not know.
+    insert = insert.on_conflict_do_update(
+        index_elements=["collection_id", "name", "image_id"],
+        set_={column: func.coalesce(members.c[column], insert.excluded[column]) for column in described},
+        where=or_(*(members.c[column].is_(None) & insert.excluded[column].is_not(None) for column in described)),
+    )
+    changed = connection.execute(insert.returning(members.c.name, members.c.image_id), list(rows.values()))
+    return {(row.name, row.image_id) for row in changed}
 
 
 def existing(store: Store, ids: Sequence[str]) -> set[str]:
@@ -87,11 +97,10 @@ def existing(store: Store, ids: Sequence[str]) -> set[str]:
     return {row.id for query in queries for row in store.db.all(query)}
 
 
-def named(store: Store, collection: str, names: Sequence[str]) -> dict[str, str]:
-    """The ids of those names that the collection already holds; the latest, where a name has had several."""
-    query = select(members.c.name, members.c.image_id).join(collections).where(collections.c.name == collection)
-    query = query.where(members.c.name.in_([storable(name) for name in names])).order_by(members.c.id)
-    return {row.name: row.image_id for row in store.db.all(query)}
+def named(store: Store, collection: str, names: Sequence[str]) -> list[Any]:
+    """The collection's rows of `members` that have these names, oldest first."""
+    query = select(members).join(collections).where(collections.c.name == collection)
+    return store.db.all(query.where(members.c.name.in_([storable(name) for name in names])).order_by(members.c.id))
 
 
 def collection_id(store: Store, name: str) -> int:

@@ -1,66 +1,59 @@
-"""`ingest`: copy images into a collection, and extract their features."""
+"""`ingest`: bring images into a collection, and extract their features."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from pydantic import Field
 
 from wordsight.errors import BadInput
 from wordsight.jobs.extracting import extract_step, fix_versions, fixed_versions, refused, versions_result
-from wordsight.jobs.kind import Item, Kind, Outcome, Step, done, forward, skipped
+from wordsight.jobs.kind import Item, Kind, Outcome, Step, done, failed, forward, skipped
 from wordsight.jobs.run import Run
 from wordsight.schemas.base import Name, Schema
 from wordsight.schemas.features import FeatureNames
 from wordsight.schemas.jobs import Input
-from wordsight.store import extraction, images
-from wordsight.store.images import Incoming
+from wordsight.store import extraction
 
 
 class IngestParams(Schema):
     source: Input
+    """A folder, an image, an archive, an s3:// prefix, a URL list, or a COCO or COCO-Text file."""
     collection: Name = "default"
+    images: Input | None = None
+    """A folder or archive with a COCO file's images. Without it they are downloaded."""
+    in_place: bool = False
+    """Leave the images of an s3:// prefix where they are, instead of copying them."""
     features: FeatureNames | None = Field(default=None)
     """Default: `WORDSIGHT_DEFAULT_FEATURES`. An empty list only stores the images."""
 
 
 def plan(run: Run, params: IngestParams) -> Iterator[Item]:
-    from wordsight.formats.folders import image_files
+    """An item's data is an `Entry` to fetch; or, if planning had its bytes in hand, the `id` stored or a `failure`."""
+    from wordsight.jobs.ingesting.listing import list_items
 
     fix_versions(run, run.settings.default_features if params.features is None else params.features)
-    folder = run.path(params.source)
-    for path in image_files(folder):
-        yield Item(path.relative_to(folder).as_posix(), {"path": str(path)})
-
-
-def _load(run: Run, item: Item) -> Incoming | BadInput:
-    from wordsight.formats.images import check_size
-
-    try:
-        path = run.permit(Path(item.data["path"]))
-        check_size(path.stat().st_size, run.settings)
-        return Incoming(item.name, path.read_bytes())
-    except OSError as error:
-        return BadInput(error.strerror)
-    except BadInput as error:
-        return error
+    return list_items(run, params.source, params.collection, images=params.images, in_place=params.in_place)
 
 
 def fetch(run: Run, params: IngestParams, items: list[Item]) -> list[Outcome]:
-    loaded = [_load(run, item) for item in items]
-    incoming = [image for image in loaded if isinstance(image, Incoming)]
-    added = iter(images.add(run.store, params.collection, incoming))
-    lacking = extraction.lacking(run.store, fixed_versions(run), [image.id for image in incoming])
+    from wordsight.jobs.ingesting.entries import Entry
+    from wordsight.jobs.ingesting.storing import bring_in
 
-    def outcome(image: Incoming | BadInput) -> Outcome:
-        if isinstance(image, BadInput):
-            return refused(image)
-        if isinstance(is_new := next(added), BadInput):
-            return refused(is_new)
-        if image.id in lacking:
-            return forward({"id": image.id, "new": is_new})
-        return done() if is_new else skipped()
+    brought = iter(bring_in(run, params.collection, [Entry(**item.data) for item in items if "origin" in item.data]))
 
-    return [outcome(image) for image in loaded]
+    def first_outcome(item: Item) -> Outcome:
+        if "failure" in item.data:
+            return failed(*item.data["failure"])
+        if "id" in item.data:
+            return forward(item.data)
+        return refused(result) if isinstance(result := next(brought), BadInput) else forward(result._asdict())
+
+    outcomes = [first_outcome(item) for item in items]
+    ids = [outcome.data["id"] for outcome in outcomes if outcome.data]
+    lacking = extraction.lacking(run.store, fixed_versions(run), ids)
+    return [
+        outcome if not outcome.data or outcome.data["id"] in lacking else done() if outcome.data["new"] else skipped()
+        for outcome in outcomes
+    ]
 
 
 KIND = Kind(IngestParams, plan, [Step("fetch", fetch), Step("extract", extract_step)], finish=versions_result)
