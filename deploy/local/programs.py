@@ -14,9 +14,10 @@ GROUPS = {
     "servers": {"initdb": "postgresql=18", "redis-server": "redis-server=8", "weed": "seaweedfs=4.18"},
     "checkers": {
         "docker-compose": "docker-compose",
-        "hadolint": "hadolint",
+        "etcd": "etcd",
+        "kube-apiserver": "kubernetes-server",
         "kustomize": "kustomize",
-        "promtool": "prometheus",
+        "prometheus": "prometheus",
     },
 }
 

@@ -175,11 +175,7 @@ class Servers:
         self.folder = folder
         folder.mkdir(parents=True, exist_ok=True)
         folder.chmod(0o711)
-        secret = folder / "password"
-        if not secret.exists():
-            secret.touch(mode=0o600)
-            secret.write_text(secrets.token_hex(16))
-        self.password = secret.read_text()
+        self.password = self.secret("password")
         self.s3 = Seaweed(folder, self.password)
         self.redis = Redis(folder, self.password)
         self.postgres = Postgres(folder, self.password, durable)
@@ -199,6 +195,14 @@ class Servers:
             server.launch()
         for server in (self.s3, self.redis, self.postgres):
             server.start()
+
+    def secret(self, name: str) -> str:
+        """A random value, kept in a file that only its owner can read."""
+        path = self.folder / name
+        if not path.exists():
+            path.touch(mode=0o600)
+            path.write_text(secrets.token_hex(24))
+        return path.read_text()
 
     def environment(self, database: str, bucket: str) -> dict[str, str]:
         return {

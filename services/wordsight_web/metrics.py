@@ -5,6 +5,8 @@ import re
 import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -22,7 +24,6 @@ from wordsight.jobs.kind import QUEUES
 from wordsight.schemas.jobs import Status
 from wordsight.store.store import Store
 from wordsight.store.tables import jobs
-from wordsight_web.backend import Backend
 
 if TYPE_CHECKING:
     from _typeshed.wsgi import StartResponse, WSGIEnvironment
@@ -34,16 +35,18 @@ DURATION = Histogram(
     ["route"],
     buckets=(0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120),
 )
+PATIENCE_S = 5
+"""For a part that hangs. Prometheus gives a scrape ten seconds."""
 _USABLE_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 
 log = structlog.get_logger()
 
 
-def install(app: Flask, backend: Backend) -> None:
+def install(app: Flask, store: Store) -> None:
     registry = CollectorRegistry(auto_describe=False)
     # Under `serve` each process counts in a file of its own, and whichever is asked adds them up.
     registry.register(MultiProcessCollector(None) if "PROMETHEUS_MULTIPROC_DIR" in os.environ else REGISTRY)  # type: ignore[no-untyped-call]
-    registry.register(_StoreCollector(backend.store))
+    registry.register(_StoreCollector(store))
     app.add_url_rule(
         "/metrics", "metrics", lambda: Response(generate_latest(registry), content_type=CONTENT_TYPE_PLAIN_0_0_4)
     )
@@ -93,13 +96,15 @@ class _StoreCollector(Collector):
         parts = {"database": self._work, "objects": self._objects}
         if self._store.settings.redis_url:
             parts["broker"] = self._workers
-        answers = {}
-        for part, read in parts.items():
-            try:
-                yield from read()
+        pool = ThreadPoolExecutor(len(parts))
+        readings = {part: pool.submit(read) for part, read in parts.items()}
+        pool.shutdown(wait=False)
+        wait(readings.values(), PATIENCE_S)
+        answers = dict.fromkeys(parts, 0)
+        for part, reading in readings.items():
+            with suppress(WordsightError, TimeoutError):
+                yield from reading.result(0)
                 answers[part] = 1
-            except WordsightError:
-                answers[part] = 0
         yield _gauge("up", "Whether each part answers.", "part", answers)
 
     def _work(self) -> list[Metric]:

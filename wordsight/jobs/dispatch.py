@@ -2,9 +2,11 @@
 
 import random
 from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, Select, bindparam, exists, func, literal, select, union_all
 
+from wordsight.errors import Unavailable
 from wordsight.jobs.kind import QUEUES, Queue
 from wordsight.schemas.jobs import ACTIVE
 from wordsight.store.sql import now
@@ -14,9 +16,26 @@ from wordsight.store.tables import chunks, jobs
 WINDOW = 32
 """Messages in the broker for one job and queue. A small job then waits behind a window, not behind a whole backfill."""
 
+_WAITING = chunks.c.lease_until <= now()
+_UNSENT = _WAITING & chunks.c.sent_at.is_(None)
+_RUNNING = chunks.c.owner.is_not(None) & ~_WAITING
 
-def _waiting() -> ColumnElement[bool]:
-    return chunks.c.lease_until <= now()
+
+class Message(NamedTuple):
+    chunk_id: int
+    job_id: str
+    queue: Queue
+    sent_at: float
+
+
+def _window(queue: Queue) -> Select[Any, int]:
+    """The queue and its count of a job's messages, if the job has anything more for it."""
+    ours = (chunks.c.job_id == bindparam("job_id")) & (chunks.c.queue == queue)
+    in_broker = select(func.count()).where(ours, chunks.c.sent_at.is_not(None)).scalar_subquery()
+    return select(literal(queue), in_broker).where(exists().where(ours, _UNSENT))
+
+
+_WINDOWS = select(union_all(*map(_window, QUEUES)).subquery())
 
 
 def active_jobs(store: Store) -> list[str]:
@@ -25,41 +44,59 @@ def active_jobs(store: Store) -> list[str]:
 
 def next_chunk(store: Store, queue: Queue, job_ids: Sequence[str]) -> int | None:
     """The oldest waiting chunk of one of these jobs, which take turns by chance."""
-    query = select(chunks.c.id).where(chunks.c.queue == queue, _waiting()).order_by(chunks.c.id)
+    query = select(chunks.c.id).where(chunks.c.queue == queue, _WAITING).order_by(chunks.c.id)
     for job_id in random.sample(job_ids, len(job_ids)):
         if row := store.db.first(query.where(chunks.c.job_id == job_id)):
             return int(row.id)
     return None
 
 
-def send_waiting(store: Store, send: Callable[[int, Queue], None], job_ids: Sequence[str]) -> None:
-    """Fill these jobs' windows. Chunks are marked and committed first, so a failed `send` is found by `forget_sent`."""
-    for job_id in job_ids:
-        sent = select(chunks.c.queue, func.count()).where(chunks.c.job_id == job_id, chunks.c.sent_at.is_not(None))
-        in_broker = {row.queue: row[1] for row in store.db.all(sent.group_by(chunks.c.queue))}
-        for queue in QUEUES:
-            unsent = (
-                select(chunks.c.id)
-                .where(chunks.c.job_id == job_id, chunks.c.queue == queue, chunks.c.sent_at.is_(None), _waiting())
-                .order_by(chunks.c.id)
-                .limit(max(0, WINDOW - in_broker.get(queue, 0)))
-                .with_for_update(skip_locked=True)
-            )
-            with store.db.write() as connection:
-                mark = chunks.update().where(chunks.c.id.in_(unsent)).values(sent_at=now()).returning(chunks.c.id)
-                marked = sorted(connection.scalars(mark))
-            for chunk_id in marked:
-                send(chunk_id, queue)
+def jobs_to_send(store: Store) -> list[str]:
+    """The jobs with a waiting chunk that is in no message."""
+    unsent = exists().where(chunks.c.job_id == jobs.c.id, _UNSENT)
+    return [row.id for row in store.db.all(select(jobs.c.id).where(jobs.c.status.in_(ACTIVE), unsent))]
 
 
-def forget_sent(store: Store, queue: Queue, older_than_s: float) -> None:
-    """Treat a queue's unclaimed messages as lost, so that they are sent again."""
-    lost = chunks.update().where(chunks.c.queue == queue, chunks.c.sent_at < now() - older_than_s)
+def send_waiting(store: Store, send: Callable[[list[Message]], None], job_id: str) -> None:
+    """Fill a job's windows. Chunks are marked and committed first; `forget_sent` finds any that a crash leaves so."""
+    messages: list[Message] = []
+    for queue, in_broker in store.db.all(_WINDOWS.params(job_id=job_id)):
+        if in_broker < WINDOW:
+            oldest = select(chunks.c.id).where(chunks.c.job_id == job_id, chunks.c.queue == queue, _UNSENT)
+            marked = _mark(store, oldest.order_by(chunks.c.id).limit(WINDOW - in_broker), now())
+            messages += (Message(chunk_id, job_id, queue, sent_at) for chunk_id, sent_at in marked)
+    if messages:
+        try:
+            send(messages)
+        except Unavailable:
+            _mark(store, select(chunks.c.id).where(chunks.c.id.in_([each.chunk_id for each in messages])), None)
+            raise
+
+
+def forget_sent(store: Store, queue: Queue, before: float | None, slack_s: float) -> None:
+    """Treat as lost a queue's unclaimed messages from well before that time, or before now, to send them again."""
+    stale = chunks.c.sent_at < (now() if before is None else before) - slack_s
+    _mark(store, select(chunks.c.id).where(chunks.c.queue == queue, stale), None)
+
+
+def _mark(store: Store, chosen: Select[int], sent_at: ColumnElement[float] | None) -> list[tuple[int, float]]:
+    """Locked rows are passed over, so that senders neither wait for one another nor deadlock with a cancel."""
     with store.db.write() as connection:
-        connection.execute(lost.values(sent_at=None))
+        if not (ids := connection.scalars(chosen.with_for_update(skip_locked=True)).all()):
+            return []
+        mark = chunks.update().where(chunks.c.id.in_(ids)).values(sent_at=sent_at)
+        return sorted((row.id, row.sent_at) for row in connection.execute(mark.returning(*chunks.c["id", "sent_at"])))
 
 
 def queue_depths(store: Store) -> dict[str, int]:
     """Waiting chunks in each queue."""
-    counted = store.db.all(select(chunks.c.queue, func.count()).where(_waiting()).group_by(chunks.c.queue))
+    return _by_queue(store, ~_RUNNING)
+
+
+def running_chunks(store: Store) -> dict[str, int]:
+    return _by_queue(store, _RUNNING)
+
+
+def _by_queue(store: Store, which: ColumnElement[bool]) -> dict[str, int]:
+    counted = store.db.all(select(chunks.c.queue, func.count()).where(which).group_by(chunks.c.queue))
     return dict.fromkeys(QUEUES, 0) | {row.queue: row[1] for row in counted}

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,34 +13,34 @@ from sqlalchemy import bindparam, select
 from wordsight.errors import StoreAway, WordsightError
 from wordsight.jobs.chunks import add_chunk, add_counts, add_item_chunks, end_job, finish_if_last, lock_job
 from wordsight.jobs.kind import Item, Kind, Outcome, failed, find_kind, forward
-from wordsight.jobs.leases import Lease, claim
+from wordsight.jobs.leases import HERE, Lease, claim
 from wordsight.jobs.run import Interrupted, Run, checkpoint_key
 from wordsight.store.sql import batched, now, storable, upsert
 from wordsight.store.store import Store
 from wordsight.store.tables import chunks, items, jobs
 
-STORE_AWAY_DELAY_S = 5
-
 log = structlog.get_logger()
 
 
-def step(store: Store, chunk_id: int, dispatch: Callable[[], None] = lambda: None) -> bool:
+def step(store: Store, chunk_id: int, dispatch: Callable[[], None] = lambda: None, place: str = HERE) -> bool:
     """Work on a chunk if it can be claimed, and say whether it could.
 
-    `dispatch` is called after each commit that may have left chunks waiting.
+    `dispatch` is called after each commit that may have left chunks waiting. `place` marks the lease as ours.
     """
-    lease = claim(store, chunk_id)
+    lease = claim(store, chunk_id, place)
     if lease is None:
         return False
     with structlog.contextvars.bound_contextvars(job_id=lease.job_id, chunk_id=chunk_id), lease.renewed():
         try:
+            started = time.monotonic()
             dispatch()
             _work_or_fail(lease, dispatch)
+            log.info("chunk ended", phase=lease.phase, attempt=lease.attempt, s=round(time.monotonic() - started, 3))
         except Interrupted:
             log.info("chunk no longer wanted")
         except StoreAway as error:
             log.warning("waiting for the store", cause=str(error))
-            lease.release(delay_s=STORE_AWAY_DELAY_S, blameless=True)
+            lease.release(delay_s=store.settings.lease_s / 6, blameless=True)
     dispatch()
     return True
 
@@ -53,7 +54,7 @@ def _work_or_fail(lease: Lease, dispatch: Callable[[], None]) -> None:
         _fail_job(lease, str(error), getattr(error, "http_status", 500))
     except Exception as error:
         log.exception("chunk failed", attempt=lease.attempt)
-        if lease.attempt < lease.store.settings.max_attempts:
+        if lease.attempt < lease.store.settings.max_attempts or len(_items(lease)) > 1:
             lease.release(delay_s=0, blameless=False)
         else:
             # Only the type: the message of an unforeseen error could hold a secret.
@@ -69,7 +70,7 @@ def _work(lease: Lease, dispatch: Callable[[], None]) -> None:
             connection.execute(jobs.update().where(jobs.c.id == job.id).values(status="running", started_at=now()))
     kind = find_kind(job.kind)
     rows = _items(lease)
-    if lease.attempt > 2 and len(rows) > 1:
+    if lease.attempt > min(2, store.settings.max_attempts) and len(rows) > 1:
         # Twice is no accident. One chunk an item lets the culprit fail alone.
         with lease.committing() as connection:
             add_item_chunks(connection, job.id, kind, lease.step, [row.id for row in rows], size=1)

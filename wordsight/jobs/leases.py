@@ -4,13 +4,14 @@ import os
 import secrets
 import socket
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from sqlalchemy import ColumnElement, Connection, select
 
-from wordsight.errors import Unavailable
+from wordsight.errors import StoreAway, Unavailable
 from wordsight.jobs.chunks import lock_job
 from wordsight.jobs.run import Interrupted
 from wordsight.store.sql import now
@@ -18,6 +19,8 @@ from wordsight.store.store import Store
 from wordsight.store.tables import chunks
 
 HEARTBEAT_S = 1.0
+HERE = socket.gethostname()
+"""The default place: a name for processes that can tell, by their ids, which of them still live."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,10 @@ class Lease:
     def committing(self, *, last: bool = True) -> Iterator[Connection]:
         """A transaction that only the chunk's present owner can open. The `last` one removes the chunk."""
         with self.store.db.write() as connection:
+            if not self.store.db.is_embedded:
+                # A worker that freezes, or is cut off, must not hold its job's lock against all the others.
+                patience_ms = int(max(self.store.settings.lease_s, 10) * 1000)
+                connection.exec_driver_sql(f"SET LOCAL idle_in_transaction_session_timeout = {patience_ms}")
             lock_job(connection, self.job_id)
             proof = chunks.delete() if last else chunks.update().values(owner=self.owner)
             if not connection.execute(proof.where(self._held)).rowcount:
@@ -65,15 +72,20 @@ class Lease:
             yield connection
 
     def release(self, *, delay_s: float, blameless: bool) -> None:
-        """Give the chunk back. If the database is away too, the lease runs out by itself."""
+        """Give the chunk back, waiting for PostgreSQL if it is away: a lease that ran out would count as a death."""
         freed = {"owner": None, "lease_until": now() + delay_s, "attempts": self.attempt - blameless}
-        with suppress(Unavailable), self.store.db.write() as connection:
-            connection.execute(chunks.update().where(self._held).values(freed))
+        while True:
+            try:
+                with self.store.db.write() as connection:
+                    connection.execute(chunks.update().where(self._held).values(freed))
+                return
+            except StoreAway:
+                time.sleep(HEARTBEAT_S)
 
 
-def claim(store: Store, chunk_id: int) -> Lease | None:
+def claim(store: Store, chunk_id: int, place: str = HERE) -> Lease | None:
     """None if the chunk has ended or another worker holds it, which makes a repeated message harmless."""
-    owner = f"{socket.gethostname()} {os.getpid()} {secrets.token_hex(4)}"
+    owner = f"{place} {os.getpid()} {secrets.token_hex(4)}"
     taken = (
         chunks.update()
         .where(chunks.c.id == chunk_id, chunks.c.lease_until <= now())
@@ -85,12 +97,30 @@ def claim(store: Store, chunk_id: int) -> Lease | None:
     return row and Lease(store, chunk_id, row.job_id, row.phase, row.step, row.attempts, owner)
 
 
-def release_dead_owners(store: Store) -> None:
-    """Free the chunks of processes on this machine that have died, without waiting for their leases to run out."""
+def release_dead_owners(store: Store, place: str = HERE) -> None:
+    """Free the chunks of this place's processes that have died, without waiting for their leases to run out."""
     import psutil
 
-    held = select(chunks.c.owner).where(chunks.c.owner.startswith(f"{socket.gethostname()} ", autoescape=True))
-    owners = [row.owner for row in store.db.all(held)]
+    owners = [row.owner for row in store.db.all(select(chunks.c.owner).where(_held_at(place)))]
     if dead := [owner for owner in owners if not psutil.pid_exists(int(owner.split()[-2]))]:
         with store.db.write() as connection:
             connection.execute(chunks.update().where(chunks.c.owner.in_(dead)).values(owner=None, lease_until=0))
+
+
+def hand_back(store: Store, place: str) -> None:
+    """Free the chunks of a place that was told to stop. That is no fault of theirs, so it costs them no try."""
+    freed = {"owner": None, "lease_until": 0, "attempts": chunks.c.attempts - 1}
+    with store.db.write() as connection:
+        connection.execute(chunks.update().where(_held_at(place)).values(freed))
+
+
+def jobs_by_place(store: Store) -> dict[str, list[str]]:
+    """The jobs that each place holds a chunk of."""
+    held: dict[str, set[str]] = {}
+    for owner, job_id in store.db.all(select(chunks.c.owner, chunks.c.job_id).where(chunks.c.owner.is_not(None))):
+        held.setdefault(owner.rsplit(" ", 2)[0], set()).add(job_id)
+    return {place: sorted(job_ids) for place, job_ids in held.items()}
+
+
+def _held_at(place: str) -> ColumnElement[bool]:
+    return chunks.c.owner.startswith(f"{place} ", autoescape=True)

@@ -14,6 +14,14 @@ from wordsight.settings import Settings
 from wordsight.store.sql import PAGE
 
 MIGRATION_LOCK = 0x776F7264
+PATIENCE = {
+    "connect_timeout": 5,
+    "keepalives_idle": 15,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 30_000,
+}
+"""So that a server that vanishes without closing its connections is noticed in half a minute, not in hours."""
 
 
 class Database:
@@ -27,7 +35,11 @@ class Database:
         try:
             with self.engine.connect() as connection:
                 yield connection
-        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
+        except (exc.DBAPIError, exc.TimeoutError) as error:
+            is_passing = isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError)
+            # A connection that is cut in the middle of a statement can raise nearly any class.
+            if not is_passing and not getattr(error, "connection_invalidated", False):
+                raise
             cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
             if self.is_embedded:
                 raise Unavailable(f"The database {self.engine.url.database} cannot be used: {cause}") from error
@@ -125,5 +137,5 @@ def _postgresql(settings: Settings) -> Engine:
         url.set(drivername="postgresql+psycopg2"),
         pool_pre_ping=True,
         executemany_mode="values_plus_batch",
-        connect_args={"connect_timeout": 5, "keepalives_idle": 15, "keepalives_interval": 5, "keepalives_count": 3},
+        connect_args={name: value for name, value in PATIENCE.items() if name not in url.query},
     )

@@ -1,0 +1,195 @@
+"""What `wordsight doctor` looks at. No check downloads a model or leaves anything behind."""
+
+import difflib
+import os
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from typing import Literal, NamedTuple
+
+import httpx2
+import redis
+from prometheus_client.parser import text_string_to_metric_families
+
+from wordsight.client import Client
+from wordsight.encoders.runtime import uses_cuda
+from wordsight.encoders.specs import feature_names
+from wordsight.errors import BadInput, Forbidden, NotFound, StoreAway, WordsightError
+from wordsight.jobs.dispatch import queue_depths
+from wordsight.jobs.kind import QUEUES
+from wordsight.settings import Settings, load_settings
+from wordsight.store.objects import fresh_key
+from wordsight.store.store import Store
+from wordsight_workers.broker import connect, redis_url
+from wordsight_workers.presence import announced
+
+LEAST_FREE_GB = 5
+
+
+class Finding(NamedTuple):
+    part: str
+    status: Literal["ok", "warning", "failed"]
+    detail: str
+    fix: str | None = None
+
+
+def examine() -> Iterator[Finding]:
+    """The server that `WORDSIGHT_URL` names if it is set, and otherwise the parts that the settings name."""
+    try:
+        settings = load_settings()
+        store = Store(settings)
+    except BadInput as error:
+        yield Finding("settings", "failed", str(error), "Correct the variable.")
+        return
+    with closing(store):
+        yield _settings(settings)
+        if settings.url:
+            yield from _server(settings.url)
+            return
+        database = _attempt("database", _database, store, "Start PostgreSQL, or correct WORDSIGHT_DATABASE_URL.")
+        yield database
+        yield _attempt("objects", _objects, store, "Start the S3 server, or correct the WORDSIGHT_S3_ variables.")
+        if settings.redis_url:
+            yield (broker := _attempt("broker", _broker, store, "Start Redis, or correct WORDSIGHT_REDIS_URL."))
+            if "failed" not in (broker.status, database.status):
+                yield _attempt("workers", _local_workers, store, "Run this again.")
+        if settings.cache_url:
+            yield _attempt("cache", _cache, store, "Start that Redis, or correct WORDSIGHT_CACHE_URL.")
+        yield _attempt("models", _models, store, "Correct the variable, or the machine's GPU driver.")
+
+
+def _attempt(part: str, check: Callable[[Store], Finding], store: Store, fix: str) -> Finding:
+    try:
+        return check(store)
+    except (WordsightError, redis.RedisError, OSError) as error:
+        # Our other errors already end with what to do.
+        needs_advice = isinstance(error, StoreAway) or type(error) in (WordsightError, BadInput)
+        return Finding(part, "failed", str(error), fix if needs_advice or isinstance(error, redis.RedisError) else None)
+
+
+def _settings(settings: Settings) -> Finding:
+    known = [f"WORDSIGHT_{name.upper()}" for name in Settings.model_fields]
+    for name in sorted(os.environ):
+        if name.startswith("WORDSIGHT_") and name.upper() not in known:
+            nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
+            return Finding("settings", "warning", f"{name} is not a setting.", f"Did you mean {nearest}?")
+    return Finding("settings", "ok", "remote" if settings.url else "cluster" if settings.redis_url else "embedded")
+
+
+def _database(store: Store) -> Finding:
+    url = store.db.engine.url
+    if store.db.is_embedded:
+        if not (store.settings.home / "wordsight.db").exists():
+            return Finding("database", "ok", f"{url.database} will be made at first use")
+        return Finding("database", "ok", f"{url.database}{'' if store.db.is_current() else ' will be upgraded'}")
+    where = f"PostgreSQL database {url.database} on {url.host or 'this machine'}"
+    if not store.db.is_current():
+        return Finding("database", "failed", f"{where} is not ready for this version.", "Run `wordsight migrate`.")
+    return Finding("database", "ok", where)
+
+
+def _objects(store: Store) -> Finding:
+    settings = store.settings
+    where = f"bucket {settings.s3_bucket}" if settings.s3_endpoint else str(settings.home / "objects")
+    if not settings.s3_endpoint and not (settings.home / "objects").exists() and store.db.is_embedded:
+        return Finding("objects", "ok", f"{where} will be made at first use")
+    try:
+        store.objects.check()
+    except NotFound as error:
+        return Finding("objects", "failed", str(error).partition(" Run `")[0], "Run `wordsight migrate`.")
+    store.objects.put(key := fresh_key("doctor"), b"probe")
+    store.objects.get(key)
+    store.objects.delete([key])
+    if settings.s3_endpoint:
+        return Finding("objects", "ok", f"{where} can be written and read")
+    if settings.redis_url:
+        fix = "Set WORDSIGHT_S3_ENDPOINT, unless every worker and server shares this folder."
+        return Finding("objects", "warning", f"Objects are in {where}, on this machine.", fix)
+    if (free_gb := shutil.disk_usage(settings.home).free / 1e9) < LEAST_FREE_GB:
+        return Finding(
+            "objects", "warning", f"{where} has {free_gb:.1f} GB free.", "Free some, or move WORDSIGHT_HOME."
+        )
+    return Finding("objects", "ok", f"{where}, with {free_gb:,.0f} GB free")
+
+
+def _broker(store: Store) -> Finding:
+    with connect(redis_url(store.settings)) as client:
+        memory = client.info("memory")
+    if memory.get("maxmemory") and (policy := memory.get("maxmemory_policy")) != "noeviction":
+        detail = f"Redis may evict messages (maxmemory-policy is {policy}), which delays jobs."
+        return Finding("broker", "warning", detail, "Set its maxmemory-policy to noeviction.")
+    return Finding("broker", "ok", f"Redis, using {memory['used_memory'] / 1e6:,.0f} MB")
+
+
+def _cache(store: Store) -> Finding:
+    assert store.settings.cache_url is not None
+    with connect(store.settings.cache_url.get_secret_value()) as client:
+        memory = client.info("memory")
+    if not memory.get("maxmemory") or memory.get("maxmemory_policy") == "noeviction":
+        fix = "Give it a maxmemory, and the maxmemory-policy allkeys-lru."
+        return Finding("cache", "warning", "The cache's Redis does not make room by evicting.", fix)
+    return Finding("cache", "ok", f"Redis, using {memory['used_memory'] / 1e6:,.0f} MB")
+
+
+def _local_workers(store: Store) -> Finding:
+    workers = announced(store.settings)
+    return _workers({queue: sum(queue in each.queues for each in workers) for queue in QUEUES}, queue_depths(store))
+
+
+def _workers(serving: Mapping[str, float], waiting: Mapping[str, float]) -> Finding:
+    """A queue may be scaled to nothing, so it needs a worker only once chunks wait in it."""
+    detail = "; ".join(f"{queue}: {serving[queue]:.0f} live, {waiting[queue]:,.0f} chunks waiting" for queue in QUEUES)
+    unserved = [queue for queue in QUEUES if not serving[queue]]
+    if not unserved:
+        return Finding("workers", "ok", detail)
+    is_stuck = len(unserved) == len(QUEUES) or any(waiting[queue] for queue in unserved)
+    fix = f"Start `wordsight worker --queues {','.join(unserved)}`."
+    return Finding("workers", "failed" if is_stuck else "warning", detail, fix)
+
+
+def _models(store: Store) -> Finding:
+    settings = store.settings
+    if unknown := {*settings.default_features, settings.word_extractor} - {*feature_names(settings)}:
+        fix = "Name it in WORDSIGHT_EXTRACTORS, or correct WORDSIGHT_DEFAULT_FEATURES or WORDSIGHT_WORD_EXTRACTOR."
+        return Finding("models", "failed", f"There is no extractor {min(unknown)!r}.", fix)
+    nearest = next(folder for folder in (settings.model_cache, *settings.model_cache.parents) if folder.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        fix = "Set WORDSIGHT_MODEL_CACHE to a folder that can be."
+        return Finding("models", "warning", f"{settings.model_cache} cannot be written.", fix)
+    return Finding("models", "ok", f"run on the {'GPU' if uses_cuda(settings) else 'CPU'}, from {settings.model_cache}")
+
+
+def _server(url: str) -> Iterator[Finding]:
+    try:
+        with Client(retries=0, timeout_s=15) as client:
+            client.call("GET", "/healthz")
+            yield Finding("server", "ok", "answers at WORDSIGHT_URL")
+            yield _key(client)
+        text = httpx2.get(f"{url.rstrip('/')}/metrics", timeout=15).raise_for_status().text
+    except WordsightError as error:
+        yield Finding("server", "failed", str(error), "Start it, or correct WORDSIGHT_URL.")
+        return
+    except httpx2.HTTPError:
+        yield Finding("metrics", "warning", "/metrics is out of reach.", "Run `wordsight doctor` on the server.")
+        return
+    gauges = {
+        family.name: {label: sample.value for sample in family.samples for label in sample.labels.values()}
+        for family in text_string_to_metric_families(text)
+    }
+    for part, is_up in gauges["wordsight_up"].items():
+        away = Finding(part, "failed", "The server cannot reach it.", "Run `wordsight doctor` on the server.")
+        yield Finding(part, "ok", "answers the server") if is_up else away
+    if {"wordsight_workers", "wordsight_queue_depth"} <= gauges.keys():
+        yield _workers(gauges["wordsight_workers"], gauges["wordsight_queue_depth"])
+
+
+def _key(client: Client) -> Finding:
+    try:
+        client.call("GET", "/v1/jobs", limit=1)
+    except Forbidden:
+        return Finding("key", "ok", "accepted, though not for jobs")
+    except BadInput as error:
+        return Finding("key", "failed", str(error), "Set WORDSIGHT_API_KEY to a key from `wordsight keys create`.")
+    except WordsightError as error:
+        return Finding("key", "warning", f"Not checked. {error}")
+    return Finding("key", "ok", "accepted")

@@ -1,0 +1,135 @@
+"""`wordsight worker`: a Celery worker for each queue, under one light process that runs the sweep.
+
+Each queue has children of its own, so none starves another. A child runs one chunk at a time, so its death is
+charged to that chunk alone.
+"""
+
+import logging
+import multiprocessing
+import os
+import secrets
+import signal
+import socket
+import threading
+import time
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+
+import psutil
+import redis
+import structlog
+from celery import platforms, signals
+from celery.exceptions import SecurityWarning
+
+from wordsight import __version__
+from wordsight.errors import Unavailable, WordsightError
+from wordsight.jobs.kind import Queue
+from wordsight.jobs.leases import hand_back, release_dead_owners
+from wordsight.settings import Settings
+from wordsight.store.store import Store
+from wordsight_workers import presence
+from wordsight_workers.app import make_app, register_step
+from wordsight_workers.broker import Broker, connect, redis_url
+from wordsight_workers.runner import Runner
+from wordsight_workers.sweep import sweep
+
+CHILDREN: dict[Queue, int] = {"fetch": 4, "extract": 1, "train": 1}
+"""One child already spreads a model over all cores; each further one would load its own copy."""
+SWEEP_S = 2.0
+
+log = structlog.get_logger()
+
+
+def run_worker(store: Store, children: Mapping[Queue, int], stop: threading.Event, alive_file: Path | None) -> None:
+    """Work until `stop` is set, and then hand back what is unfinished."""
+    name = f"{socket.gethostname()}-{secrets.token_hex(2)}"
+    me = presence.Worker(name, list(children), __version__, time.time(), [])
+    client, broker = connect(redis_url(store.settings)), Broker(store)
+    store.close()
+    fork = multiprocessing.get_context("fork")
+    consumers = [
+        fork.Process(target=_consume, args=(store.settings, queue, count, name), name=queue)
+        for queue, count in children.items()
+    ]
+    for consumer in consumers:
+        consumer.start()
+    log.info("worker started", worker=name, children=dict(children))
+    trouble = None
+    try:
+        for _ in _ticks(store.settings, stop, alive_file):
+            if dead := [consumer.name for consumer in consumers if not consumer.is_alive()]:
+                raise WordsightError(f"The Celery worker of the {dead[0]} queue has stopped; the log above says why.")
+            earlier, trouble = trouble, None
+            try:
+                presence.announce(client, me)
+                release_dead_owners(store, name)
+                # After an outage, heartbeats get a moment to renew the leases that ran out during it.
+                if not earlier:
+                    sweep(store, broker, client)
+            except (Unavailable, redis.RedisError) as error:
+                trouble = str(error)
+            if bool(trouble) != bool(earlier):
+                log.warning("the sweep is waiting" if trouble else "the sweep has resumed", cause=trouble)
+    finally:
+        with suppress(redis.RedisError):
+            presence.withdraw(client, name)
+        _end(consumers, grace_s=store.settings.lease_s / 3)
+        with suppress(Unavailable):
+            hand_back(store, name)
+        log.info("worker stopped", worker=name)
+
+
+def run_embedded(store: Store, queues: tuple[Queue, ...], stop: threading.Event, alive_file: Path | None) -> None:
+    """The same without Celery. What is unfinished at `stop` resumes with the next runner."""
+    runner = Runner(store, queues=queues).start()
+    log.info("worker started", queues=queues, mode="embedded")
+    for _ in _ticks(store.settings, stop, alive_file):
+        pass
+    runner.stop()
+
+
+def _ticks(settings: Settings, stop: threading.Event, alive_file: Path | None) -> Iterator[None]:
+    while not stop.is_set():
+        if alive_file:
+            alive_file.touch()
+        yield
+        stop.wait(min(SWEEP_S, settings.lease_s / 6))
+
+
+def _consume(settings: Settings, queue: Queue, children: int, name: str) -> None:
+    platforms.set_pdeathsig("SIGKILL")
+    # Out of reach of the terminal's Ctrl-C, which would kill children in the middle of their chunks.
+    os.setpgid(0, 0)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    # Celery's warning to root is about pickle, which this app refuses.
+    warnings.simplefilter("ignore", SecurityWarning)
+    signals.setup_logging.connect(_keep_our_logging)
+    app = make_app(settings)
+    register_step(app, settings, name)
+    app.set_current()
+    alone = {"without_gossip": True, "without_mingle": True}
+    app.Worker(hostname=f"{queue}@{name}", queues=[queue], concurrency=children, quiet=True, **alone).start()
+
+
+def _keep_our_logging(**_: object) -> None:
+    """With a receiver for this signal Celery leaves logging alone. Its two lines a task carry no job id."""
+    for chatty in ("celery.app.trace", "celery.worker.strategy"):
+        logging.getLogger(chatty).setLevel(logging.WARNING)
+
+
+def _end(consumers: Sequence[BaseProcess], grace_s: float) -> None:
+    """Let short chunks finish. Celery alone would wait for a training job of hours."""
+    family = psutil.Process().children(recursive=True)
+    for consumer in consumers:
+        consumer.terminate()
+    deadline = time.monotonic() + grace_s
+    for consumer in consumers:
+        consumer.join(max(0, deadline - time.monotonic()))
+    for process in family:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    for consumer in consumers:
+        consumer.join()
