@@ -15,4 +15,7 @@ def entries(store: Store, source: str, *, in_place: bool) -> Iterator[Entry]:
         name = key.rpartition("/")[2] if key == prefix else key.removeprefix(folder)
         if (key == prefix or key.startswith(folder)) and is_image_name(name):
             address = f"s3://{bucket}/{key}"
-            yield Entry(name, "bucket-in-place" if in_place else "bucket", address, changed_at=changed_at, url=address)
+            # S3 rounds times down to the second.
+            yield Entry(
+                name, "bucket-in-place" if in_place else "bucket", address, changed_at=changed_at + 1, url=address
+            )

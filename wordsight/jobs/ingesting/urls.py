@@ -16,7 +16,7 @@ _SECRETS = re.compile(
 def entries(source: Path) -> Iterator[Entry]:
     """An image is named by its URL, less any login or signature in it."""
     for link in read_urls(source):
-        public = _SECRETS.sub("", link.url).removesuffix("?")
+        public = _without_secrets(link.url)
         yield Entry(
             name=public if "://" in public else f"line {link.line}: {public}".removesuffix(": "),
             origin="url",
@@ -27,3 +27,8 @@ def entries(source: Path) -> Iterator[Entry]:
             licence=link.licence,
             attribution=link.attribution,
         )
+
+
+def _without_secrets(url: str) -> str:
+    public, removed = _SECRETS.subn("", url)
+    return public.rstrip("?&") if removed else url

@@ -1,0 +1,114 @@
+"""Whole-command fetching from a loopback server: `wordsight ingest` against img2dataset, on the same URLs.
+
+    python benchmarks/fetch.py DATA [--count 4000] [--runs 3]
+
+Both check that each image decodes and keep its bytes unchanged. img2dataset is installed under `.peers/` on first use,
+and is run in several configurations, so that its best can be compared.
+"""
+
+import argparse
+import asyncio
+import json
+import multiprocessing
+import os
+import resource
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+PEER = Path(__file__).parents[1] / ".peers" / "img2dataset"
+# Albumentations, which img2dataset imports, would ask the internet for its latest version.
+QUIET = {"NO_ALBUMENTATIONS_UPDATE": "1", "WANDB_MODE": "disabled", "DO_NOT_TRACK": "1", "no_proxy": "127.0.0.1"}
+
+
+def serve(listener: socket.socket, paths: list[Path]) -> None:
+    """`/N.jpg` is a photo with N in a JPEG comment, so that no two URLs give the same bytes."""
+    photos = [path.read_bytes()[2:] for path in paths]
+
+    class Connection(asyncio.Protocol):
+        def connection_made(self, transport):
+            self.transport, self.request = transport, b""
+
+        def data_received(self, data):
+            self.request += data
+            if self.request.endswith(b"\r\n\r\n"):
+                number = int(self.request.split()[1][1:-4])
+                body = b"\xff\xd8\xff\xfe\0\x0a%08d" % number + photos[number % len(photos)]
+                self.transport.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % len(body) + body)
+                self.request = b""
+
+    async def run() -> None:
+        server = await asyncio.get_running_loop().create_server(Connection, sock=listener, backlog=1024)
+        await server.serve_forever()
+
+    asyncio.run(run())
+
+
+def timed(command: list[object], **variables: str) -> tuple[float, float, str]:
+    """Wall seconds, CPU seconds and output."""
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("WORDSIGHT_")}
+    os.sync()
+    before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    ran = subprocess.run(list(map(str, command)), env=clean | QUIET | variables, capture_output=True, text=True)
+    wall_s, after = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
+    if ran.returncode:
+        raise SystemExit(ran.stderr)
+    return wall_s, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, ran.stdout
+
+
+def wordsight(urls: Path, out: Path) -> tuple[float, float, int]:
+    command = [sys.executable, "-m", "wordsight_cli", "ingest", urls, "--features", "none", "--json"]
+    wall_s, cpu_s, output = timed(command, WORDSIGHT_HOME=str(out), WORDSIGHT_ALLOWED_HOSTS="127.0.0.1")
+    return wall_s, cpu_s, json.loads(output)["counts"]["done"]
+
+
+def img2dataset(urls: Path, out: Path, *, layout: str, threads: int, shard: int) -> tuple[float, float, int]:
+    options = {"url_list": urls, "output_folder": out, "output_format": layout, "number_sample_per_shard": shard}
+    options |= {"processes_count": os.cpu_count(), "thread_count": threads, "resize_mode": "no", "skip_reencode": True}
+    wall_s, cpu_s, _ = timed([PEER / "bin/img2dataset", *(f"--{name}={value}" for name, value in options.items())])
+    return wall_s, cpu_s, sum(json.loads(stats.read_text())["successes"] for stats in out.glob("*_stats.json"))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path, help="the data folder; photos are taken from its coco/")
+    parser.add_argument("--count", type=int, default=4000)
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--only", default="", help="run the rows whose name starts with this")
+    arguments = parser.parse_args()
+    if not (photos := sorted((arguments.data / "coco").rglob("*.jpg"))):
+        raise SystemExit(f"There are no photos under {arguments.data / 'coco'}.")
+    if not (PEER / "bin/img2dataset").exists():
+        subprocess.run([sys.executable, "-m", "venv", PEER], check=True)
+        subprocess.run([PEER / "bin/pip", "install", "--quiet", "img2dataset"], check=True)
+    shard = -(-arguments.count // (os.cpu_count() or 1))
+    rows = {"wordsight": wordsight} | {
+        f"img2dataset, {layout}, {threads} threads": partial(img2dataset, layout=layout, threads=threads, shard=shard)
+        for layout, threads in [("files", 4), ("webdataset", 4), ("webdataset", 16)]
+    }
+    listener = socket.create_server(("127.0.0.1", 0))
+    multiprocessing.Process(target=serve, args=(listener, photos), daemon=True).start()
+    results = {name: [] for name in rows if name.startswith(arguments.only)}
+    for _ in range(arguments.runs):
+        for name, runs in results.items():
+            with tempfile.TemporaryDirectory() as scratch:
+                urls, port = Path(scratch, "urls.txt"), listener.getsockname()[1]
+                urls.write_text("".join(f"http://127.0.0.1:{port}/{n}.jpg\n" for n in range(arguments.count)))
+                wall_s, cpu_s, stored = rows[name](urls, Path(scratch, "out"))
+            if stored != arguments.count:
+                raise SystemExit(f"{name} stored {stored} of {arguments.count} images.")
+            runs.append((wall_s, cpu_s))
+    print(f"{arguments.count:,} photos, {os.cpu_count()} cores, median of {arguments.runs}\n")
+    print("| Command | Images/s | Seconds | CPU seconds |\n|---|---|---|---|")
+    for name, runs in results.items():
+        wall_s, cpu_s = map(statistics.median, zip(*runs, strict=True))
+        print(f"| {name} | {arguments.count / wall_s:.0f} | {wall_s:.1f} | {cpu_s:.1f} |")
+
+
+if __name__ == "__main__":
+    main()
