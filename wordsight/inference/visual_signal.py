@@ -1,0 +1,28 @@
+"""The visual signal of `accurate`: how unlike two short sentences' words look."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from wordsight.encoders.arrays import Array
+from wordsight.inference import lexicon
+from wordsight.inference.lexicon import Langs, Pair
+from wordsight.similarity import paper
+from wordsight.store.store import Store
+
+MAX_WORDS = 4
+"""The mean of many words' pictures shows nothing, and SigLIP 2 takes as long over a word as over a paragraph."""
+
+
+def visual_distances(store: Store, pairs: Sequence[Pair], langs: Langs, otherwise: Array) -> Array:
+    """1 - `vis-agg-sim-avg`, with SigLIP 2's text vectors for words without images. Longer pairs get `otherwise`."""
+    parsed = enumerate(lexicon.sentences(store, pairs, langs))
+    short = {at: pair for at, pair in parsed if max(len(sentence.words) for sentence in pair) <= MAX_WORDS}
+    distances = otherwise.copy()
+    if keys := sorted({key for pair in short.values() for sentence in pair for key in sentence.keys}):
+        vector_of = dict(zip(keys, lexicon.siglip_vectors(store, [word for word, _ in keys]), strict=True))
+        seen = lexicon.pictures(store, keys, sets=False)
+        for at, pair in short.items():
+            first, second = (lexicon.looked_up(sentence, vector_of, seen) for sentence in pair)
+            distances[at] = np.clip(1 - paper.score(paper.MODELS["vis-agg-sim-avg"], first, second).sum(), 0, 1)
+    return distances

@@ -1,0 +1,135 @@
+"""Requests, results and job parameters of sentence similarity."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from wordsight.schemas.base import MAX_BATCH, Lang, Name, Schema, Text
+from wordsight.schemas.jobs import Input
+from wordsight.schemas.registry import NewName
+
+
+class Scorer(Schema):
+    """How pairs are scored."""
+
+    model: Name = "default"
+    """`default`, `accurate`, one of the paper's eleven models, or a trained one."""
+    langs: tuple[Lang, Lang] | None = None
+    """Languages of the first and second sentences. Only models that look words up use them, and guess if not told."""
+    explain: bool = False
+    """Also return the aligned words and each signal's share."""
+
+
+class SimilarityRequest(Scorer):
+    pairs: list[tuple[Text, Text]] = Field(min_length=1, max_length=MAX_BATCH)
+
+
+class AlignedWords(Schema):
+    first: str
+    second: str
+    similarity: float
+
+
+class Signal(Schema):
+    name: str
+    value: float
+    """A similarity in the paper's models. In ours a distance, 0 between identical texts."""
+    share: float
+    """Its part of the score in the paper's models, and of what the score lacks to 1 in ours. Shares sum to 1."""
+
+
+class Explanation(Schema):
+    aligned: list[AlignedWords]
+    unaligned: tuple[list[str], list[str]]
+    """Words of each sentence that have no partner."""
+    signals: list[Signal]
+
+
+class Coverage(Schema):
+    """How much of a pair one of the paper's models could look up."""
+
+    langs: tuple[str, str]
+    words: int
+    """Words compared, once stop words are dropped."""
+    images: float
+    """Share of those words that have images. The others fell back to their text vectors."""
+    vectors: float
+    """Share that have a text vector. The others match only themselves."""
+    space: Literal["encoder", "imported"]
+    """Where the text vectors came from."""
+
+
+class SimilarityResult(Schema):
+    score: float = Field(ge=0, le=1)
+    coverage: Coverage | None = None
+    explanation: Explanation | None = None
+
+
+class SimilarityResponse(Schema):
+    model: str
+    version: str
+    results: list[SimilarityResult]
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+class EmbeddingsRequest(Schema):
+    input: Annotated[
+        list[Text],
+        Field(min_length=1, max_length=MAX_BATCH),
+        BeforeValidator(_listed, json_schema_input_type=Text | list[Text]),
+    ]
+    """A text or a list of texts. Token ids are refused, since they belong to another tokenizer."""
+    model: Name = "default"
+    """A similarity model built on a sentence encoder."""
+    encoding_format: Literal["float", "base64"] = "float"
+    dimensions: int | None = None
+    """If given, it must be the model's own size."""
+    user: str | None = None
+    """Accepted and not used."""
+
+
+class Embedding(Schema):
+    object: Literal["embedding"]
+    index: int
+    embedding: list[float] | str
+
+
+class Usage(Schema):
+    prompt_tokens: int
+    total_tokens: int
+
+
+class EmbeddingsResponse(Schema):
+    object: Literal["list"]
+    model: str
+    data: list[Embedding]
+    usage: Usage
+
+
+class ScoreParams(Scorer):
+    file: Input
+    """Pairs. The job's `file` is JSON Lines: each pair with its result, in the same order."""
+
+
+class MatchParams(Schema):
+    texts: Input
+    """A text a line."""
+    other_texts: Input | None = None
+    """With this, each of `texts` gets its best match here. Without it, near-duplicates are found in `texts`."""
+    threshold: float | None = Field(default=None, ge=0, le=1)
+    """Least score of a pair. Default: 0.8 for near-duplicates, and 0 between two files."""
+    model: Name = "default"
+    neighbours: int = Field(default=10, ge=1, le=100)
+    """Nearest texts that may be rescored for each text."""
+
+
+class TrainParams(Schema):
+    files: list[Input] = Field(min_length=1, max_length=64)
+    """Scored pairs."""
+    name: NewName
+    base: Literal["default", "accurate"] = "default"
+    """The built-in model whose encoders and signals it starts from."""
+    seed: int = Field(default=0, ge=0, lt=2**32)

@@ -1,0 +1,33 @@
+"""Similarity scores through the cache."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from wordsight.encoders.weights import revision
+from wordsight.inference import similarity_models
+from wordsight.inference.operations import Infer
+from wordsight.inference.similarity_models import choose
+from wordsight.schemas.similarity import Scorer
+from wordsight.store import words
+from wordsight.store.store import Store
+
+BUILT_IN = similarity_models.BUILT_IN
+
+
+def similarity(store: Store, infer: Infer, scorer: Scorer, pairs: Sequence[Sequence[str]]) -> dict[str, Any]:
+    """The reply to `/v1/similarity`."""
+    chosen = choose(store, scorer.model)
+    langs = list(scorer.langs) if scorer.langs and chosen.reads_words else None
+    options = {"model": chosen.pinned, "langs": langs, "explain": scorer.explain}
+    scope = ["similarity", options, chosen.version, _words_read(store, chosen) if chosen.reads_words else None]
+    results = store.cache.through(
+        scope, pairs, lambda missing: infer("similarity", options, [list(pair) for pair in missing])
+    )
+    return {"model": chosen.name, "version": chosen.version, "results": results}
+
+
+def _words_read(store: Store, chosen: similarity_models.Chosen) -> list[Any]:
+    """All that decides which images and vectors a word has."""
+    settings, extractor = store.settings, words.extractor(store)
+    siglip = chosen.recipe and revision(settings.extractors.get("siglip2", settings.siglip_model), settings)
+    return [words.generation(store), extractor and extractor.version, settings.dispersion_threshold, siglip]
