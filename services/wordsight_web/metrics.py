@@ -43,14 +43,22 @@ log = structlog.get_logger()
 
 
 def install(app: Flask, store: Store) -> None:
-    registry = CollectorRegistry(auto_describe=False)
-    # Under `serve` each process counts in a file of its own, and whichever is asked adds them up.
-    registry.register(MultiProcessCollector(None) if "PROMETHEUS_MULTIPROC_DIR" in os.environ else REGISTRY)  # type: ignore[no-untyped-call]
-    registry.register(_StoreCollector(store))
-    app.add_url_rule(
-        "/metrics", "metrics", lambda: Response(generate_latest(registry), content_type=CONTENT_TYPE_PLAIN_0_0_4)
-    )
-    app.wsgi_app = _observed(app.wsgi_app)  # type: ignore[method-assign, assignment]
+    def metrics() -> Response:
+        return Response(generate_latest(registry(store)), content_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    app.add_url_rule("/metrics", view_func=metrics)
+    app.wsgi_app = _observed(app.wsgi_app)  # type: ignore[method-assign]
+
+
+def registry(store: Store) -> CollectorRegistry:
+    everything = CollectorRegistry(auto_describe=False)
+    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+        # Under `serve` each process counts in a file of its own, and whichever is asked adds them up.
+        MultiProcessCollector(everything)  # type: ignore[no-untyped-call]
+    else:
+        everything.register(REGISTRY)
+    everything.register(_StoreCollector(store))
+    return everything
 
 
 def _observed(application: Callable[..., Iterable[bytes]]) -> Callable[..., Iterable[bytes]]:
@@ -96,6 +104,8 @@ class _StoreCollector(Collector):
         parts = {"database": self._work, "objects": self._objects}
         if self._store.settings.redis_url:
             parts["broker"] = self._workers
+        if self._store.settings.cache_url:
+            parts["cache"] = self._cache
         pool = ThreadPoolExecutor(len(parts))
         readings = {part: pool.submit(read) for part, read in parts.items()}
         pool.shutdown(wait=False)
@@ -109,7 +119,7 @@ class _StoreCollector(Collector):
 
     def _work(self) -> list[Metric]:
         counted = self._store.db.all(select(jobs.c.status, func.count()).group_by(jobs.c.status))
-        by_status = dict.fromkeys(get_args(Status), 0) | {status: count for status, count in counted}
+        by_status = dict.fromkeys(get_args(Status), 0) | {row.status: row[1] for row in counted}
         return [
             _gauge("queue_depth", "Chunks waiting for a worker.", "queue", queue_depths(self._store)),
             _gauge("chunks_running", "Chunks that a worker holds.", "queue", running_chunks(self._store)),
@@ -118,6 +128,10 @@ class _StoreCollector(Collector):
 
     def _objects(self) -> list[Metric]:
         self._store.objects.check()
+        return []
+
+    def _cache(self) -> list[Metric]:
+        self._store.cache.check()
         return []
 
     def _workers(self) -> list[Metric]:

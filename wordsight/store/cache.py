@@ -11,7 +11,7 @@ import orjson
 from cachetools import LRUCache
 from prometheus_client import Counter
 
-from wordsight.errors import BadInput
+from wordsight.errors import BadInput, Unavailable
 from wordsight.settings import Settings
 
 T = TypeVar("T")
@@ -72,6 +72,10 @@ class Cache:
         if keys and self._shared:
             self._shared.drop(keys)
 
+    def check(self) -> None:
+        if self._shared and not self._shared.answers():
+            raise Unavailable("The cache's Redis is not answering.")
+
     def _keep(self, entries: dict[str, bytes]) -> None:
         with self._lock:
             for key, value in entries.items():
@@ -119,6 +123,9 @@ class SharedCache:
 
     def drop(self, keys: Sequence[str]) -> None:
         self._attempt(lambda: self._redis.unlink(*(self.prefix + key for key in keys)))
+
+    def answers(self) -> bool:
+        return bool(self._attempt(self._redis.ping))
 
     def _take_room(self, size: int) -> bool:
         """Eviction would break the broker, so its Redis is never filled past the budget or half its own limit."""
