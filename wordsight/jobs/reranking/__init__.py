@@ -1,0 +1,1 @@
+"""What the re-ranking jobs share."""
