@@ -16,8 +16,8 @@ _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 
 
 def list_items(path: Path, key: str) -> Iterator[Any]:
-    """The items of the list under a top-level key."""
-    return _parse(path, ijson.items, f"{key}.item")
+    """The items of the list under a top-level key, or of the whole file if the key is empty."""
+    return _parse(path, ijson.items, f"{key}.item" if key else "item")
 
 
 def map_values(path: Path, key: str) -> Iterator[Any]:
