@@ -77,7 +77,7 @@ class Signals:
         self, pairs: Sequence[Pair], encodings: Encodings, langs: Sequence[str] | None = None
     ) -> dict[str, Array]:
         """Each signal's [len(pairs)] distances."""
-        found = {}
+        found: dict[str, Array] = {}
         for view in self.views:
             assert view.scale is not None
             read = {text: self._read(view, encodings[view.revision][text]) for pair in pairs for text in pair}

@@ -63,8 +63,8 @@ def _result(
         similarities = paper.word_similarities(
             paper.MODELS["txt-oa"] if model.sentence == "late" else model, first, second
         )
-        texts = ([word.text for word in sentence] for sentence in (first, second))
-        aligned = explanation.aligned_words(*texts, similarities=similarities.sum(axis=0), least=-1)
+        ours, theirs = ([word.text for word in sentence] for sentence in (first, second))
+        aligned = explanation.aligned_words(ours, theirs, similarities.sum(axis=0), least=-1)
         result["explanation"] = aligned | {"signals": explanation.shares(paper.PARTS, parts, parts)}
     return result
 

@@ -44,11 +44,19 @@ class GroundParams(Schema):
 
 
 class ImportVectorsParams(Schema):
-    file: Input | None
-    """GloVe, word2vec or fastText vectors, compressed or not. Null removes the language's vectors."""
+    file: Input | None = None
+    """GloVe, word2vec or fastText vectors, compressed or not."""
     lang: Lang
     limit: int | None = Field(default=None, ge=1, le=10**9)
     """Read only this many. Such files list the commonest words first."""
+    remove: bool = False
+    """In place of `file`: drop the language's vectors."""
+
+    @model_validator(mode="after")
+    def _has_one_task(self) -> Self:
+        if bool(self.file) == self.remove:
+            raise ValueError("give either file or remove")
+        return self
 
 
 class AlignVectorsParams(Schema):

@@ -1,7 +1,7 @@
 """Learns a head by gradient descent. It sees only stored token vectors, so the encoder runs once."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -83,7 +83,7 @@ def learn_head(examples: Sequence[Example], seed: int, progress: Callable[[float
         torch.manual_seed(seed)
         network = _Network(sample[0].shape[1], size, length)
         weights = [value for name, value in network.named_parameters() if name != "blend"]
-        groups = [{"params": weights}, {"params": [network.blend], "lr": 1e-2, "weight_decay": 0}]
+        groups: list[dict[str, Any]] = [{"params": weights}, {"params": [network.blend], "lr": 1e-2, "weight_decay": 0}]
         optimiser = torch.optim.AdamW(groups, lr=1e-3, weight_decay=0.1, fused=True)
         schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0.01, len(steps))
         for step, batch in enumerate(steps):
@@ -99,5 +99,5 @@ def learn_head(examples: Sequence[Example], seed: int, progress: Callable[[float
 
 def _padded(examples: Sequence[Example]) -> tuple[Tensor, Tensor]:
     texts = [torch.tensor(example[side], dtype=torch.float32) for side in (0, 1) for example in examples]
-    tokens = nn.utils.rnn.pad_sequence(texts, batch_first=True).unflatten(0, (2, -1))
+    tokens = nn.utils.rnn.pad_sequence(texts, batch_first=True).view(2, len(examples), -1, texts[0].shape[1])
     return tokens, torch.arange(tokens.shape[2]) < torch.tensor([len(text) for text in texts]).view(2, -1, 1)

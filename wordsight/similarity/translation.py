@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 
 import numpy as np
 
-from wordsight.encoders.arrays import Array, Floats
+from wordsight.encoders.arrays import Floats
 from wordsight.similarity.vectors import cosines
 
 
@@ -25,14 +25,15 @@ METHODS: dict[str, Callable[[Floats, Floats], Floats]] = {"least-squares": least
 
 def nearest_words(queries: Floats, vocabulary: Iterable[tuple[Sequence[str], Floats]], k: int) -> list[list[str]]:
     """Each query's k nearest words, best first, from a vocabulary that streams by in blocks."""
-    best: Array = np.empty((len(queries), 0), np.float32)
-    words = np.empty((len(queries), 0), dtype=object)
+    words: list[str] = []
+    best, places = np.empty((len(queries), 0), np.float32), np.empty((len(queries), 0), int)
     for block, vectors in vocabulary:
-        best = np.hstack([best, cosines(queries, vectors)])
-        words = np.hstack([words, np.broadcast_to(np.array(block, dtype=object), (len(queries), len(block)))])
-        kept = np.argpartition(-best, min(k, best.shape[1]) - 1, axis=1)[:, :k]
-        best, words = np.take_along_axis(best, kept, axis=1), np.take_along_axis(words, kept, axis=1)
-    return list(np.take_along_axis(words, np.argsort(-best, axis=1), axis=1).tolist())
+        fresh = np.broadcast_to(np.arange(len(words), len(words) + len(block)), (len(queries), len(block)))
+        words += block
+        best, places = np.hstack([best, cosines(queries, vectors)]), np.hstack([places, fresh])
+        kept = np.argpartition(-best, min(k, len(words)) - 1, axis=1)[:, :k]
+        best, places = np.take_along_axis(best, kept, axis=1), np.take_along_axis(places, kept, axis=1)
+    return [[words[at] for at in row] for row in np.take_along_axis(places, np.argsort(-best, axis=1), axis=1)]
 
 
 def precision_at(k: int, found: Sequence[Sequence[str]], translations: Sequence[Collection[str]]) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any, Literal
 
 import numpy as np
@@ -40,7 +41,8 @@ def evaluate(run: Run, params: Params) -> dict[str, Any]:
     golds = [_gold(path) for path in paths]
     pinned = {model: choose(run.store, _behind_cosine(model) or model).pinned for model in params.models}
     run.report(stage="scoring", completed=0, of=len(pinned) * sum(map(len, golds)))
-    results, points = [], []
+    results: list[dict[str, Any]] = []
+    points = []
     for model, reference in pinned.items():
         for path, gold in zip(paths, golds, strict=True):
             scores, seen = _scores(run, path, Scorer(model=reference, langs=params.langs), bool(_behind_cosine(model)))
@@ -50,7 +52,7 @@ def evaluate(run: Run, params: Params) -> dict[str, Any]:
             results.append(result)
             points.append(np.array([gold, scores])[:, :: 1 + len(gold) // _POINTS_DRAWN])
     means = {
-        model: {name: round(float(np.mean([r[name] for r in results if r["model"] == model])), 2) for name in MEASURES}
+        model: {name: round(fmean(r[name] for r in results if r["model"] == model), 2) for name in MEASURES}
         for model in pinned
     }
     report = {"task": "similarity", "results": results, "means": means, "tables": [_table(results, means)]}
@@ -86,7 +88,7 @@ def _scores(run: Run, path: Path, scorer: Scorer, cosine: bool) -> tuple[Array, 
             scores += [result["score"] for result in results]
             seen += [result["coverage"]["images"] for result in results if "coverage" in result]
         run.report(completed=run.progress["completed"] + len(batch))
-    return np.array(scores), round(float(np.mean(seen)), 3) if seen else None
+    return np.array(scores), round(fmean(seen), 3) if seen else None
 
 
 def _table(results: Sequence[dict[str, Any]], means: dict[str, dict[str, float]]) -> dict[str, Any]:

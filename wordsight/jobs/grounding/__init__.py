@@ -1,0 +1,1 @@
+"""The parts of the `ground` job: which words, and where their images come from."""

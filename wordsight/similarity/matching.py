@@ -1,0 +1,60 @@
+"""Finding pairs among many texts without comparing them all. A link is a row of [first, second] positions."""
+
+from typing import Any
+
+import numpy as np
+
+from wordsight.encoders.arrays import Array
+
+EXACT_UP_TO = 30_000
+"""Past this many vectors, only the cells of an inverted index near a query are searched."""
+
+_CELLS_SEARCHED = 48
+_AT_ONCE = 8192
+_RIVAL_WEIGHT = 0.5
+
+
+class Neighbours:
+    def __init__(self, vectors: Array) -> None:
+        """`vectors` is [n, d], of unit length. They are held in half precision once there are many."""
+        import faiss
+
+        cells = int(2 * len(vectors) ** 0.5)
+        layout = "Flat" if len(vectors) <= EXACT_UP_TO else f"IVF{cells},SQfp16"
+        self._index: Any = faiss.index_factory(vectors.shape[1], layout, faiss.METRIC_INNER_PRODUCT)
+        if not self._index.is_trained:
+            self._index.train(
+                np.random.default_rng(0)
+                .choice(vectors, min(40 * cells, len(vectors)), replace=False)
+                .astype(np.float32)
+            )
+            faiss.extract_index_ivf(self._index).nprobe = _CELLS_SEARCHED
+        for start in range(0, len(vectors), _AT_ONCE):
+            self._index.add(vectors[start : start + _AT_ONCE].astype(np.float32))
+
+    def links(self, queries: Array, count: int, least: float, behind_best: float = 2.0) -> Array:
+        """From each query to its `count` nearest, if their cosine is `least` or more and not far behind the best."""
+        cosines, found = self._index.search(queries.astype(np.float32), min(count, self._index.ntotal))
+        close = (found >= 0) & (cosines >= np.maximum(least, cosines[:, :1] - behind_best))
+        return np.column_stack([np.nonzero(close)[0], found[close]])
+
+
+def best_for_each(links: Array, scores: Array) -> Array:
+    """Which link each first text keeps, in their order.
+
+    A second text that suits another first text better counts for less, as that one is the likelier translation.
+    """
+    best_of_second = np.zeros(links[:, 1].max(initial=0) + 1)
+    np.maximum.at(best_of_second, links[:, 1], scores)
+    order = np.lexsort((-(scores - _RIVAL_WEIGHT * best_of_second[links[:, 1]]), links[:, 0]))
+    return np.asarray(order[np.unique(links[order, 0], return_index=True)[1]])
+
+
+def clusters(links: Array, size: int) -> Array:
+    """For each of `size` positions, the number of its linked group, counted from 1 in order; 0 if it has no link."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    _, groups = connected_components(coo_array((np.ones(len(links), bool), links.T), (size, size)), directed=False)
+    linked = np.bincount(groups) > 1
+    return np.asarray((np.cumsum(linked) * linked)[groups])
