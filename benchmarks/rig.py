@@ -48,6 +48,10 @@ def picture(seed: int) -> bytes:
     return file.getvalue()
 
 
+def settings_of(variables: dict[str, str]) -> Settings:
+    return Settings(**{name.removeprefix("WORDSIGHT_").lower(): value for name, value in variables.items() if value})
+
+
 def until(condition: Callable[[], Any], patience_s: float = 900) -> Any:
     """The first true value of `condition()`, asked through any outage."""
     deadline = time.monotonic() + patience_s
@@ -70,8 +74,7 @@ class Rig(ExitStack):
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="wordsight-")))
         chosen = {f"WORDSIGHT_{name.upper()}": str(value) for name, value in {"home": self.folder, **settings}.items()}
         self.variables = self.enter_context(servers.fresh()) | chosen | {"WORDSIGHT_URL": ""}
-        named = {name.removeprefix("WORDSIGHT_").lower(): value for name, value in self.variables.items() if value}
-        self.store = Store(Settings(**named))
+        self.store = Store(settings_of(self.variables))
         self.callback(self.store.close)
         self.store.migrate()
         self.broker = Broker(self.store)

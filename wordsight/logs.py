@@ -21,9 +21,10 @@ def configure_logs(level: str) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(formatter(foreign_pre_chain=context, processors=last))
     logging.basicConfig(level=level.upper(), handlers=[handler], force=True)
-    for chatty in ("alembic", "httpx2"):
+    for chatty in ("alembic", "httpx2", "tornado.access"):
         logging.getLogger(chatty).setLevel(logging.WARNING)
-    logging.getLogger("urllib3").setLevel(logging.ERROR)
+    for anxious in ("flower.inspector", "urllib3"):
+        logging.getLogger(anxious).setLevel(logging.ERROR)
     structlog.configure(
         processors=[*context, formatter.wrap_for_formatter],
         logger_factory=structlog.stdlib.LoggerFactory(),

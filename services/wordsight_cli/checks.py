@@ -10,11 +10,12 @@ from typing import Literal, NamedTuple
 import httpx2
 import redis
 from prometheus_client.parser import text_string_to_metric_families
+from sqlalchemy.exc import DBAPIError
 
 from wordsight.client import Client
 from wordsight.encoders.runtime import uses_cuda
 from wordsight.encoders.specs import feature_names
-from wordsight.errors import BadInput, Forbidden, NotFound, StoreAway, WordsightError
+from wordsight.errors import BadInput, Conflict, Forbidden, NotFound, WordsightError
 from wordsight.jobs.dispatch import queue_depths
 from wordsight.jobs.kind import QUEUES
 from wordsight.settings import Settings, load_settings
@@ -46,9 +47,11 @@ def examine() -> Iterator[Finding]:
         if settings.url:
             yield from _server(settings.url)
             return
-        database = _attempt("database", _database, store, "Start PostgreSQL, or correct WORDSIGHT_DATABASE_URL.")
-        yield database
-        yield _attempt("objects", _objects, store, "Start the S3 server, or correct the WORDSIGHT_S3_ variables.")
+        at_home = "Check the disk, and who may write to WORDSIGHT_HOME."
+        at_postgres = "Start PostgreSQL, or correct WORDSIGHT_DATABASE_URL."
+        yield (database := _attempt("database", _database, store, at_postgres if settings.database_url else at_home))
+        at_s3 = "Start the S3 server, or correct the WORDSIGHT_S3_ variables."
+        yield _attempt("objects", _objects, store, at_s3 if settings.s3_endpoint else at_home)
         if settings.redis_url:
             yield (broker := _attempt("broker", _broker, store, "Start Redis, or correct WORDSIGHT_REDIS_URL."))
             if "failed" not in (broker.status, database.status):
@@ -61,10 +64,8 @@ def examine() -> Iterator[Finding]:
 def _attempt(part: str, check: Callable[[Store], Finding], store: Store, fix: str) -> Finding:
     try:
         return check(store)
-    except (WordsightError, redis.RedisError, OSError) as error:
-        # Our other errors already end with what to do.
-        needs_advice = isinstance(error, StoreAway) or type(error) in (WordsightError, BadInput)
-        return Finding(part, "failed", str(error), fix if needs_advice or isinstance(error, redis.RedisError) else None)
+    except (WordsightError, redis.RedisError, DBAPIError, OSError) as error:
+        return Finding(part, "failed", str(error).partition("\n")[0], None if isinstance(error, Conflict) else fix)
 
 
 def _settings(settings: Settings) -> Finding:
@@ -90,13 +91,13 @@ def _database(store: Store) -> Finding:
 
 def _objects(store: Store) -> Finding:
     settings = store.settings
-    where = f"bucket {settings.s3_bucket}" if settings.s3_endpoint else str(settings.home / "objects")
+    where = f"bucket {settings.s3_bucket}" if settings.s3_endpoint else f"folder {settings.home / 'objects'}"
     if not settings.s3_endpoint and not (settings.home / "objects").exists() and store.db.is_embedded:
         return Finding("objects", "ok", f"{where} will be made at first use")
     try:
         store.objects.check()
-    except NotFound as error:
-        return Finding("objects", "failed", str(error).partition(" Run `")[0], "Run `wordsight migrate`.")
+    except NotFound:
+        return Finding("objects", "failed", f"There is no {where} to write to.", "Run `wordsight migrate`.")
     store.objects.put(key := fresh_key("doctor"), b"probe")
     store.objects.get(key)
     store.objects.delete([key])
@@ -104,7 +105,7 @@ def _objects(store: Store) -> Finding:
         return Finding("objects", "ok", f"{where} can be written and read")
     if settings.redis_url:
         fix = "Set WORDSIGHT_S3_ENDPOINT, unless every worker and server shares this folder."
-        return Finding("objects", "warning", f"Objects are in {where}, on this machine.", fix)
+        return Finding("objects", "warning", f"Objects are in the {where}, on this machine.", fix)
     if (free_gb := shutil.disk_usage(settings.home).free / 1e9) < LEAST_FREE_GB:
         return Finding(
             "objects", "warning", f"{where} has {free_gb:.1f} GB free.", "Free some, or move WORDSIGHT_HOME."

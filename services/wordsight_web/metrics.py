@@ -1,8 +1,8 @@
 """`/metrics` for Prometheus, and the id and timing of each request."""
 
 import os
+import random
 import re
-import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -47,7 +47,7 @@ def install(app: Flask, store: Store) -> None:
         return Response(generate_latest(registry(store)), content_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     app.add_url_rule("/metrics", view_func=metrics)
-    app.wsgi_app = _observed(app.wsgi_app)  # type: ignore[method-assign]
+    app.wsgi_app = _observed(app.wsgi_app, log_all=store.settings.log_level == "debug")  # type: ignore[method-assign]
 
 
 def registry(store: Store) -> CollectorRegistry:
@@ -61,13 +61,13 @@ def registry(store: Store) -> CollectorRegistry:
     return everything
 
 
-def _observed(application: Callable[..., Iterable[bytes]]) -> Callable[..., Iterable[bytes]]:
-    """Only requests that change or fail something are logged at `info`: a line costs as much as a cached score."""
+def _observed(application: Callable[..., Iterable[bytes]], *, log_all: bool) -> Callable[..., Iterable[bytes]]:
+    """By default only requests that fail or start a job are logged: a line costs as much as a cached score."""
 
     def respond(environ: "WSGIEnvironment", start_response: "StartResponse") -> Iterable[bytes]:
         started = time.perf_counter()
         given = environ.get("HTTP_X_REQUEST_ID", "")
-        request_id = given if _USABLE_ID.fullmatch(given) else secrets.token_hex(8)
+        request_id = given if _USABLE_ID.fullmatch(given) else f"{random.getrandbits(64):016x}"
 
         def start(status: str, headers: list[tuple[str, str]], *more: Any) -> Any:
             seconds = time.perf_counter() - started
@@ -76,8 +76,10 @@ def _observed(application: Callable[..., Iterable[bytes]]) -> Callable[..., Iter
             count, duration = _series(method, route, status[:3])
             count.inc()
             duration.observe(seconds)
-            write = log.info if status >= "400" or status.startswith("202") else log.debug
-            write("request", method=method, route=route, status=int(status[:3]), ms=round(seconds * 1000, 1))
+            if log_all or status >= "400" or status.startswith("202"):
+                job_id = dict(headers).get("Location", "").partition("/v1/jobs/")[2]
+                facts = {"method": method, "path": request.path, "status": int(status[:3]), "s": round(seconds, 4)}
+                log.info("request", **facts, **({"job_id": job_id} if job_id else {}))
             return start_response(status, [*headers, ("X-Request-ID", request_id)], *more)
 
         bound = structlog.contextvars.bind_contextvars(request_id=request_id)

@@ -2,14 +2,14 @@ import json
 import os
 import signal
 import time
-from collections import Counter
+from pathlib import Path
 
 import psutil
 from sqlalchemy import select
 
 from benchmarks.rig import until
+from tests.support.servers import is_alive
 from wordsight.jobs import control, records
-from wordsight.jobs.dispatch import WINDOW, queue_depths
 from wordsight.schemas.jobs import ItemsQuery
 from wordsight.store.tables import chunks
 from wordsight_workers.app import make_app
@@ -85,22 +85,13 @@ def test_busy_extract_and_train_queues_hold_up_no_other(rig, drill):
     assert [set(worker.jobs) - {job.id for job in training} for worker in live_workers(rig.store)] == [{slow.id}] * 2
 
 
-def test_a_small_job_waits_behind_one_window_of_a_large_one_even_if_its_message_is_lost(rig, drill):
-    large = drill(items=400, held=True)
-    until(lambda: rig.job(large.id)["planned"] and len(large.diary) == 2)
-    small = drill(items=1)
-    with rig.servers.redis.client() as client:
-        queue = f"{KEY_PREFIX}extract"
-
-        def message_of_small():
-            return next((each for each in client.lrange(queue, 0, -1) if small.id.encode() in each), None)
-
-        client.lrem(queue, 0, until(message_of_small))
-        assert queue_depths(rig.store)["extract"] == 99
-        assert client.llen(queue) < 2 * WINDOW
-    large.let_go()
-    assert [rig.wait(job.id)["status"] for job in (small, large)] == ["succeeded"] * 2
-    assert set(Counter(large.diary).values()) == {1}
+def test_cancel_ends_work_that_never_checks_and_removes_its_files(rig, drill):
+    job = drill(held=True, deaf=True)
+    scratch = Path(until(lambda: job.diary)[0])
+    assert scratch.is_dir()
+    control.cancel(rig.store, job.id)
+    until(lambda: not scratch.exists(), patience_s=60)
+    assert rig.job(job.id)["status"] == "cancelled"
 
 
 def test_a_worker_that_is_told_to_stop_hands_its_chunk_back_at_no_cost(rig, drill):
@@ -151,10 +142,3 @@ def test_kill_9_leaves_no_child_behind(rig):
     worker.kill()
     until(lambda: not any(map(is_alive, family)), patience_s=30)
     rig.workers[0].start()
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False

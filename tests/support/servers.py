@@ -4,6 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
+import psutil
 import pytest
 
 from deploy.local.programs import GROUPS, find
@@ -16,6 +17,13 @@ def require(program):
         return path
     give_up = pytest.fail if os.environ.get("CI") else pytest.skip
     return give_up(f"{program} is not installed; `python -m deploy.local.programs` installs it")
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 @pytest.fixture(scope="session")

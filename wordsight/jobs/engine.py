@@ -22,15 +22,22 @@ from wordsight.store.tables import chunks, items, jobs
 log = structlog.get_logger()
 
 
-def step(store: Store, chunk_id: int, dispatch: Callable[[], None] = lambda: None, place: str = HERE) -> bool:
+def step(
+    store: Store,
+    chunk_id: int,
+    dispatch: Callable[[], None] = lambda: None,
+    place: str = HERE,
+    abandon: Callable[[], None] | None = None,
+) -> bool:
     """Work on a chunk if it can be claimed, and say whether it could.
 
     `dispatch` is called after each commit that may have left chunks waiting. `place` marks the lease as ours.
+    `abandon` is called, on another thread, if work that is no longer wanted does not stop.
     """
     lease = claim(store, chunk_id, place)
     if lease is None:
         return False
-    with structlog.contextvars.bound_contextvars(job_id=lease.job_id, chunk_id=chunk_id), lease.renewed():
+    with structlog.contextvars.bound_contextvars(job_id=lease.job_id, chunk_id=chunk_id), lease.renewed(abandon):
         try:
             started = time.monotonic()
             dispatch()

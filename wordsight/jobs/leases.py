@@ -5,7 +5,7 @@ import secrets
 import socket
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
@@ -19,6 +19,8 @@ from wordsight.store.store import Store
 from wordsight.store.tables import chunks
 
 HEARTBEAT_S = 1.0
+PATIENCE_S = 5.0
+"""For work that is no longer wanted to stop by itself."""
 HERE = socket.gethostname()
 """The default place: a name for processes that can tell, by their ids, which of them still live."""
 
@@ -39,17 +41,19 @@ class Lease:
         return (chunks.c.id == self.chunk_id) & (chunks.c.owner == self.owner)
 
     @contextmanager
-    def renewed(self) -> Iterator[None]:
-        """Keep the lease for as long as the block runs, and set `lost` if it goes."""
+    def renewed(self, abandon: Callable[[], None] | None = None) -> Iterator[None]:
+        """Keep the lease while the block runs. If it goes, set `lost`; and if the block runs on, call `abandon`."""
         over = threading.Event()
         lease_s = self.store.settings.lease_s
 
         def renew() -> None:
-            while not over.wait(min(HEARTBEAT_S, lease_s / 3)):
+            while not self.lost.is_set() and not over.wait(min(HEARTBEAT_S, lease_s / 3)):
                 with suppress(Unavailable), self.store.db.write() as connection:
                     renewal = chunks.update().where(self._held).values(lease_until=now() + lease_s)
                     if not connection.execute(renewal).rowcount:
                         self.lost.set()
+            if abandon and not over.wait(PATIENCE_S):
+                abandon()
 
         threading.Thread(target=renew, name="heartbeat", daemon=True).start()
         try:

@@ -133,6 +133,9 @@ def _postgresql(settings: Settings) -> Engine:
         url = URL.create("unreadable")
     if url.get_backend_name() not in ("postgresql", "postgres"):
         raise BadInput("WORDSIGHT_DATABASE_URL must look like postgresql://user:password@host:5432/database")
+    if "@" in (url.host or ""):
+        # Part of the password was read as the host, which errors would print.
+        raise BadInput("WORDSIGHT_DATABASE_URL: write an @ in the password as %40")
     return _engine(
         url.set(drivername="postgresql+psycopg2"),
         pool_pre_ping=True,

@@ -1,6 +1,7 @@
 """The object store on any S3 server."""
 
 import io
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,12 +17,15 @@ from wordsight.settings import Settings
 from wordsight.store.objects import BLOCK
 
 PASSING_FAULTS = ("InternalError", "ServiceUnavailable", "SlowDown", "RequestTimeout")
+_ENDPOINT = re.compile(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?/?")
 
 
 def connect(settings: Settings) -> Minio:
-    endpoint = urlsplit(settings.s3_endpoint or "")
-    if endpoint.scheme not in ("http", "https") or not endpoint.hostname or endpoint.path.strip("/"):
+    if not _ENDPOINT.fullmatch(settings.s3_endpoint or ""):
         raise BadInput("Set WORDSIGHT_S3_ENDPOINT to the S3 server's URL, such as https://s3.example.org")
+    if (settings.s3_access_key is None) != (settings.s3_secret_key is None):
+        raise BadInput("Set both WORDSIGHT_S3_ACCESS_KEY and WORDSIGHT_S3_SECRET_KEY.")
+    endpoint = urlsplit(settings.s3_endpoint or "")
     return Minio(
         endpoint=endpoint.netloc,
         secure=endpoint.scheme == "https",
@@ -99,4 +103,7 @@ class S3Objects:
             kind = StoreAway if error.code in PASSING_FAULTS else WordsightError
             raise kind(f"The S3 server answered {error.code} for the bucket {self.bucket}.") from None
         except (urllib3.exceptions.HTTPError, ServerError, InvalidResponseError) as error:
-            raise StoreAway(f"The S3 server is not answering ({type(error).__name__}).") from None
+            cause = getattr(error, "reason", None) or error
+            raise StoreAway(f"The S3 server is not answering ({type(cause).__name__}).") from None
+        except ValueError as error:  # The client's own check of a name.
+            raise BadInput(f"The bucket {self.bucket!r} cannot be used: {error}") from None

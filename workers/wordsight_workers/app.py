@@ -1,7 +1,9 @@
 """The Celery app. It delivers chunk ids; the database decides who runs them, and how often."""
 
 import os
-from functools import cache
+import tempfile
+from functools import cache, partial
+from pathlib import Path
 
 import structlog
 from celery import Celery
@@ -45,21 +47,29 @@ def make_app(settings: Settings) -> Celery:
     return app
 
 
-def register_step(app: Celery, settings: Settings, place: str) -> None:
-    """Add the one task. `place` marks the leases that it takes as this worker's."""
+def register_step(app: Celery, settings: Settings, place: str, scratch: Path) -> None:
+    """Add the one task. `place` marks the leases that it takes as this worker's; each child has a folder in `scratch`."""
 
     @cache
     def connected() -> tuple[Store, Broker]:
         """Made in the child at its first task: neither connections nor models survive a fork."""
+        (own := scratch / str(os.getpid())).mkdir(exist_ok=True)
+        tempfile.tempdir = str(own)
         store = Store(settings)
         return store, Broker(store)
 
     def run(chunk_id: int, job_id: str) -> bool:
         store, broker = connected()
         try:
-            return step(store, chunk_id, lambda: broker.dispatch(job_id), place)
+            return step(store, chunk_id, lambda: broker.dispatch(job_id), place, partial(_abandon, job_id))
         except StoreAway as error:
             structlog.get_logger().warning("chunk left to the sweep", job_id=job_id, cause=str(error))
             return False
 
     app.task(name=TASK, shared=False)(run)
+
+
+def _abandon(job_id: str) -> None:
+    """Code deep inside a model cannot be interrupted. Celery starts another child."""
+    structlog.get_logger().warning("ending this process, whose chunk is no longer wanted", job_id=job_id)
+    os._exit(1)

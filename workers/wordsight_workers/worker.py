@@ -8,8 +8,10 @@ import logging
 import multiprocessing
 import os
 import secrets
+import shutil
 import signal
 import socket
+import tempfile
 import threading
 import time
 import warnings
@@ -19,7 +21,6 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 import psutil
-import redis
 import structlog
 from celery import platforms, signals
 from celery.exceptions import SecurityWarning
@@ -27,14 +28,13 @@ from celery.exceptions import SecurityWarning
 from wordsight import __version__
 from wordsight.errors import Unavailable, WordsightError
 from wordsight.jobs.kind import Queue
-from wordsight.jobs.leases import hand_back, release_dead_owners
+from wordsight.jobs.leases import hand_back
 from wordsight.settings import Settings
 from wordsight.store.store import Store
-from wordsight_workers import presence
 from wordsight_workers.app import make_app, register_step
-from wordsight_workers.broker import Broker, connect, redis_url
+from wordsight_workers.presence import Worker
 from wordsight_workers.runner import Runner
-from wordsight_workers.sweep import sweep
+from wordsight_workers.sweep import Sweeper
 
 CHILDREN: dict[Queue, int] = {"fetch": 4, "extract": 1, "train": 1}
 """One child already spreads a model over all cores; each further one would load its own copy."""
@@ -45,41 +45,30 @@ log = structlog.get_logger()
 
 def run_worker(store: Store, children: Mapping[Queue, int], stop: threading.Event, alive_file: Path | None) -> None:
     """Work until `stop` is set, and then hand back what is unfinished."""
-    name = f"{socket.gethostname()}-{secrets.token_hex(2)}"
-    me = presence.Worker(name, list(children), __version__, time.time(), [])
-    client, broker = connect(redis_url(store.settings)), Broker(store)
-    store.close()
-    fork = multiprocessing.get_context("fork")
-    consumers = [
-        fork.Process(target=_consume, args=(store.settings, queue, count, name), name=queue)
-        for queue, count in children.items()
-    ]
-    for consumer in consumers:
-        consumer.start()
-    log.info("worker started", worker=name, children=dict(children))
-    trouble = None
-    try:
-        for _ in _ticks(store.settings, stop, alive_file):
-            if dead := [consumer.name for consumer in consumers if not consumer.is_alive()]:
-                raise WordsightError(f"The Celery worker of the {dead[0]} queue has stopped; the log above says why.")
-            earlier, trouble = trouble, None
-            try:
-                presence.announce(client, me)
-                release_dead_owners(store, name)
-                # After an outage, heartbeats get a moment to renew the leases that ran out during it.
-                if not earlier:
-                    sweep(store, broker, client)
-            except (Unavailable, redis.RedisError) as error:
-                trouble = str(error)
-            if bool(trouble) != bool(earlier):
-                log.warning("the sweep is waiting" if trouble else "the sweep has resumed", cause=trouble)
-    finally:
-        with suppress(redis.RedisError):
-            presence.withdraw(client, name)
-        _end(consumers, grace_s=store.settings.lease_s / 3)
-        with suppress(Unavailable):
-            hand_back(store, name)
-        log.info("worker stopped", worker=name)
+    name = f"{socket.gethostname()}-{secrets.token_hex(3)}"
+    sweeper = Sweeper(store, Worker(name, list(children), __version__, time.time(), []))
+    store.close()  # No connection may cross the fork.
+    with tempfile.TemporaryDirectory(prefix="wordsight-", ignore_cleanup_errors=True) as scratch:
+        fork = multiprocessing.get_context("fork")
+        consumers = [
+            fork.Process(target=_consume, args=(store.settings, queue, count, name, Path(scratch)), name=queue)
+            for queue, count in children.items()
+        ]
+        for consumer in consumers:
+            consumer.start()
+        log.info("worker started", worker=name, children=dict(children))
+        try:
+            for _ in _ticks(store.settings, stop, alive_file):
+                if dead := [consumer.name for consumer in consumers if not consumer.is_alive()]:
+                    raise WordsightError(f"The Celery worker of the {dead[0]} queue has stopped; see the log above.")
+                sweeper.tick()
+                _remove_leavings(Path(scratch))
+        finally:
+            sweeper.close()
+            _end(consumers, grace_s=store.settings.lease_s / 3)
+            with suppress(Unavailable):
+                hand_back(store, name)
+            log.info("worker stopped", worker=name)
 
 
 def run_embedded(store: Store, queues: tuple[Queue, ...], stop: threading.Event, alive_file: Path | None) -> None:
@@ -99,7 +88,7 @@ def _ticks(settings: Settings, stop: threading.Event, alive_file: Path | None) -
         stop.wait(min(SWEEP_S, settings.lease_s / 6))
 
 
-def _consume(settings: Settings, queue: Queue, children: int, name: str) -> None:
+def _consume(settings: Settings, queue: Queue, children: int, name: str, scratch: Path) -> None:
     platforms.set_pdeathsig("SIGKILL")
     # Out of reach of the terminal's Ctrl-C, which would kill children in the middle of their chunks.
     os.setpgid(0, 0)
@@ -108,7 +97,7 @@ def _consume(settings: Settings, queue: Queue, children: int, name: str) -> None
     warnings.simplefilter("ignore", SecurityWarning)
     signals.setup_logging.connect(_keep_our_logging)
     app = make_app(settings)
-    register_step(app, settings, name)
+    register_step(app, settings, name, scratch)
     app.set_current()
     alone = {"without_gossip": True, "without_mingle": True}
     app.Worker(hostname=f"{queue}@{name}", queues=[queue], concurrency=children, quiet=True, **alone).start()
@@ -118,6 +107,13 @@ def _keep_our_logging(**_: object) -> None:
     """With a receiver for this signal Celery leaves logging alone. Its two lines a task carry no job id."""
     for chatty in ("celery.app.trace", "celery.worker.strategy"):
         logging.getLogger(chatty).setLevel(logging.WARNING)
+
+
+def _remove_leavings(scratch: Path) -> None:
+    """A child that was killed leaves its temporary files, which can be a whole archive."""
+    for folder in scratch.glob("*"):
+        if not psutil.pid_exists(int(folder.name)):
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _end(consumers: Sequence[BaseProcess], grace_s: float) -> None:

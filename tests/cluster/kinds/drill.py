@@ -17,6 +17,8 @@ class Params(Schema):
     broken: int | None = None
     hold: str | None = None
     """The items, or the finish if there are none, last for as long as this file exists."""
+    deaf: bool = False
+    """Never ask whether the work is still wanted."""
 
 
 def note(params, line):
@@ -27,7 +29,8 @@ def note(params, line):
 def hold(run, params):
     try:
         while params.hold and Path(params.hold).exists():
-            run.check()
+            if not params.deaf:
+                run.check()
             time.sleep(0.02)
     except BaseException:
         note(params, "interrupted")
@@ -47,7 +50,7 @@ def work(run, params, items):
 
 def finish(run, params):
     if not params.items:
-        note(params, "training")
+        note(params, run.scratch if params.deaf else "training")
         hold(run, params)
     return {}
 
