@@ -123,6 +123,10 @@ def test_a_quoted_cell_may_hold_line_breaks_and_lines_keep_their_numbers(write, 
     assert list(read_pairs(path)) == [Pair("One, two\n\nthree", "a\tb\nc", None, 2), Pair("d", "e", None, 6)]
 
 
+def test_quotes_that_close_and_open_again_on_every_line_join_nothing(write):
+    assert len(read(write("s1,s2\n" + 'a","b\n' * 20_000), scored=False)) == 20_000
+
+
 def test_row_numbers_are_not_taken_for_scores(write):
     assert read(write("1\ta\tb\n2\tc\td\n3\te\tf\n"), scored=False)[0] == ("a", "b", None)
 
@@ -157,6 +161,8 @@ def test_scores_may_be_missing_where_none_is_needed(write):
         (gzip.compress(CLEAN.encode())[:-20], "damaged or cut short"),
         (zipped(**{"[Content_Types].xml": "", "xl/workbook.xml": ""}), "save it as CSV"),
         (zipped(a=CLEAN, b=CLEAN), "the zip holds 2 files"),
+        (zipped(one=CLEAN, two=CLEAN).replace(b"two", b"\0wo"), "the zip holds 2 files"),
+        (zipped(año=CLEAN).replace("ñ".encode(), b"\xd8x"), "damaged or cut short"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "bytes",
 )

@@ -1,5 +1,8 @@
 import gzip
 import itertools
+import shutil
+import ssl
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -36,6 +39,30 @@ def test_downloads_share_one_connection_and_name_the_operator(web, start):
     assert [fetcher.get(web.add(f"/{n}", b"%d" % n)) for n in range(5)] == [b"0", b"1", b"2", b"3", b"4"]
     assert web.connections == 1
     assert web.requests[0].headers["User-Agent"].endswith(" (tests@example.org)")
+
+
+def test_each_host_keeps_its_connection(web, start):
+    fetcher, url = start(allowed_hosts=["127.0.0.1"]), web.add("/a", b"photo")
+    for host in ("127.0.0.1", "localhost") * 3:
+        fetcher.get(url.replace("127.0.0.1", host))
+    assert web.connections == 2
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificate")
+def test_https_needs_a_trusted_certificate_for_the_name(start, tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(["openssl", *request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    secure = Web()
+    secure.socket = context.wrap_socket(secure.socket, server_side=True)
+    with secure:
+        url = secure.add("/a", b"photo").replace("http:", "https:")
+        assert failure(start(), url).cause == "certificate not trusted"
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert start().get(url) == b"photo"
+        assert failure(start(), url.replace("127.0.0.1", "localhost")).cause == "certificate not trusted"
 
 
 def test_a_process_has_one_downloader_for_equal_settings(configure):

@@ -57,7 +57,7 @@ class _Handler(BaseHTTPRequestHandler):
     def handle(self):
         with self.server.lock:
             self.server.connections += 1
-        with suppress(ConnectionError):
+        with suppress(OSError):
             super().handle()
 
     def do_GET(self):

@@ -18,7 +18,7 @@ from wordsight.settings import Settings
 
 _ALWAYS_ALLOWED = 8 << 20
 """Bytes that any archive may expand to: a few plain bitmaps shrink a thousandfold and harm nobody."""
-_ERRORS = (*READ_ERRORS, tarfile.TarError, UnicodeDecodeError)
+_ERRORS = (*READ_ERRORS, tarfile.TarError)
 
 
 class _Member(NamedTuple):

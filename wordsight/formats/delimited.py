@@ -74,8 +74,8 @@ class Dialect:
         if self.separator == SPACES or not self._ends_open(first.text):
             return []
         rest: list[str] = []
-        size = len(first.text)
-        while size < MAX_LINE_CHARS:
+        size, opened = len(first.text), 1
+        while size < MAX_LINE_CHARS and opened <= self.width:
             if len(rest) == len(ahead):
                 if (line := next(lines, None)) is None:
                     return []
@@ -89,6 +89,7 @@ class Dialect:
                 return []
             if not self._ends_open(text[closed.end() - 1 :]):
                 break
+            opened += 1
         else:
             return []
         if all(self._is_row(text) for text in (first.text, *rest) if text.strip()):

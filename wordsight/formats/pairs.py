@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wordsight.errors import BadInput
-from wordsight.formats.tables import Columns, Positions, Row, number, read_table
+from wordsight.formats.layouts import Columns, Positions, number
+from wordsight.formats.tables import Row, read_table
 from wordsight.formats.text import checked_text, fault, read_lines
 
 _NOUNS = ("sentence", "text", "sent", "s", "question", "word", "w", "phrase", "string")
@@ -57,7 +58,11 @@ def _is_header(row: list[str], shape: str) -> bool:
 
 
 def _counts_up(cells: list[str]) -> bool:
-    return cells[0].isdecimal() and cells == [str(int(cells[0]) + step) for step in range(len(cells))]
+    return (
+        cells[0].isdecimal()
+        and len(cells[0]) < 20
+        and cells == [str(int(cells[0]) + step) for step in range(len(cells))]
+    )
 
 
 def _names(digit: str, letter: str, *others: str) -> tuple[str, ...]:

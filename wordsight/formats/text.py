@@ -19,7 +19,7 @@ from wordsight.formats.folders import is_stray
 from wordsight.schemas.base import MAX_TEXT_CHARS
 
 MAX_LINE_CHARS = 4_000_000
-READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)
+READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError, UnicodeError)
 
 _DECOMPRESSORS: dict[tuple[bytes, ...], Any] = {
     (b"\x1f\x8b",): gzip.open,
@@ -57,7 +57,7 @@ def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
 
 
 def _only_member(path: Path, archive: zipfile.ZipFile) -> IO[bytes]:
-    members = [member for member in archive.infolist() if not member.is_dir() and not is_stray(member.filename)]
+    members = [info for info in archive.infolist() if not info.filename.endswith("/") and not is_stray(info.filename)]
     names = [member.filename for member in members]
     if "[Content_Types].xml" in names or "mimetype" in names:
         raise BadInput(f"{path.name}: this is a spreadsheet or document; save it as CSV or text (UTF-8)")

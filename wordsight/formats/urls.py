@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from wordsight.errors import BadInput
 from wordsight.formats.folders import IMAGE_SUFFIXES
-from wordsight.formats.tables import Columns, Positions, Row, read_table
+from wordsight.formats.layouts import Columns, Positions
+from wordsight.formats.tables import Row, read_table
 from wordsight.formats.text import open_bytes, tidy
 
 _URL = re.compile(r"https?://", re.IGNORECASE)

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordsight.errors import BadInput
-from wordsight.formats.tables import number
+from wordsight.formats.layouts import number
 from wordsight.formats.text import fault, open_bytes, read_lines
 
 Entry = tuple[str, NDArray[np.float32]]

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from wordsight.formats.layouts import Columns, Positions, number
 from wordsight.formats.pairs import PAIR_COLUMNS
-from wordsight.formats.tables import Columns, Positions, number, read_table
+from wordsight.formats.tables import read_table
 from wordsight.formats.text import checked_text, fault
 
 

@@ -15,10 +15,11 @@ from wordsight import __version__
 from wordsight.settings import Settings
 from wordsight.sources.addresses import may_connect
 from wordsight.sources.failures import FetchFailed
-from wordsight.sources.limits import Check, Gate, Limit, Paused, sleep
+from wordsight.sources.limits import MAX_WAIT_S, Check, Gate, Limit, Paused, sleep
 from wordsight.sources.transfer import Reply, Transfer
 
 _MAX_REDIRECTS = 8
+_IDLE_CONNECTIONS = 16
 _TRIES = 3
 _THROTTLED_TRIES = 6
 _BACK_OFF_S = 0.5
@@ -60,6 +61,7 @@ class Downloader:
         redis_url = settings.redis_url.get_secret_value() if settings.redis_url else None
         self._gate = Gate(redis_url, lease_s=settings.fetch_deadline_s + 5)
         self._idle: list[Transfer] = []
+        self._idle_lock = threading.Lock()
 
     def get(
         self,
@@ -77,7 +79,7 @@ class Downloader:
         """
         first = target = _target(url)
         left_s = self._settings.fetch_deadline_s
-        tries = redirects = 0
+        tries = redirects = asked_to_wait_s = 0
         while True:
             turn = limit or host_limit(target.host, self._settings)
             back_off_s = _BACK_OFF_S * 2**tries * random.uniform(0.75, 1.25)
@@ -91,6 +93,8 @@ class Downloader:
                         left_s -= time.monotonic() - started
                     if throttled := _is_throttled(reply, is_busy):
                         self._gate.pause(turn, reply.retry_after_s or back_off_s)
+                        if (asked_to_wait_s := asked_to_wait_s + reply.retry_after_s) > MAX_WAIT_S:
+                            raise Paused
             except Paused:
                 raise FetchFailed("throttled: the host asked for a long pause", target.host) from None
             except FetchFailed as error:
@@ -117,15 +121,21 @@ class Downloader:
         self._gate.close()
 
     def _exchange(self, target: _Target, headers: Mapping[str, str], timeout_s: float, check: Check) -> Reply:
-        try:
-            transfer = self._idle.pop()
-        except IndexError:
-            transfer = Transfer(self._user_agent, self._settings.max_image_mb)
+        transfer = self._idle_transfer(target.host) or Transfer(self._user_agent, self._settings.max_image_mb)
         allowed = partial(may_connect, target.host, allowed=self._settings.allowed_hosts)
         try:
             return transfer.get(target.url, target.host, headers, timeout_s, allowed, check)
         finally:
-            self._idle.append(transfer)
+            with self._idle_lock:
+                self._idle.append(transfer)
+
+    def _idle_transfer(self, host: str) -> Transfer | None:
+        """One that is connected to the host; or, once there are many, the one that has been idle longest."""
+        with self._idle_lock:
+            for index in reversed(range(len(self._idle))):
+                if self._idle[index].last_host == host:
+                    return self._idle.pop(index)
+            return self._idle.pop(0) if len(self._idle) >= _IDLE_CONNECTIONS else None
 
 
 def _is_throttled(reply: Reply, is_busy: Callable[[bytes], bool]) -> bool:

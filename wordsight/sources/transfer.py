@@ -4,7 +4,6 @@ import socket
 import ssl
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from functools import cache
 from typing import Any, NamedTuple
 
 import certifi
@@ -33,26 +32,23 @@ class Reply(NamedTuple):
     retry_after_s: int
 
 
-@cache
-def _authorities() -> str:
-    return ssl.get_default_verify_paths().cafile or certifi.where()
-
-
 class Transfer:
-    """Used by one thread at a time. Its connections stay open for the next exchange."""
+    """Used by one thread at a time. Its connection stays open for the next exchange."""
 
     def __init__(self, user_agent: str, max_mb: int) -> None:
+        self.last_host = ""
         self._max_mb = max_mb
         self._curl: Any = pycurl.Curl()
         options = {
             pycurl.USERAGENT: user_agent.encode(),
             pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
             pycurl.PROXY: "",  # A proxy would resolve names by itself, out of sight of the address check.
-            pycurl.CAINFO: _authorities(),
+            pycurl.CAINFO: ssl.get_default_verify_paths().cafile or certifi.where(),
             pycurl.ACCEPT_ENCODING: "",
             pycurl.MAXFILESIZE_LARGE: max_mb << 20,
             pycurl.BUFFERSIZE: 1 << 18,
             pycurl.CONNECTTIMEOUT: _CONNECT_TIMEOUT_S,
+            pycurl.MAXCONNECTS: 1,
             pycurl.NOSIGNAL: True,
             pycurl.NOPROGRESS: False,
         }
@@ -91,7 +87,7 @@ class Transfer:
                 stopped.append(error)
             return len(stopped)
 
-        curl = self._curl
+        curl, self.last_host = self._curl, host
         curl.setopt(pycurl.URL, url)
         curl.setopt(pycurl.HTTPHEADER, [f"{name}: {value}" for name, value in {"Accept": "*/*", **headers}.items()])
         curl.setopt(pycurl.TIMEOUT_MS, max(1, int(timeout_s * 1000)))
