@@ -1,5 +1,7 @@
 import os
+import sys
 from contextlib import closing, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -11,22 +13,35 @@ if TYPE_CHECKING:
     from wordsight.store.store import Store
 
 
-def _first_key(store: "Store") -> str | None:
-    """The admin key that the first start makes, for as long as its file holds a working one."""
+def _show_way_in(store: "Store", url: str) -> None:
+    """A sign-in link goes to a log only at the first start, when nobody has a key yet."""
     from wordsight.store import keys
+    from wordsight_web.admin.links import LINK_MINUTES, sign_in_link
 
     path = store.settings.home / "admin.key"
-    with suppress(FileNotFoundError, Unauthorized):
-        keys.authenticate(store, token := path.read_text().strip())
-        return token
-    if any(key.allows("admin") and key.revoked_at is None for key in keys.every(store)):
-        return None
-    _, token = keys.create(store, "first admin key", ["admin"])
+    key = keys.find(store, keys.FROM_SETTINGS)
+    is_first_start = False
+    if key is None:
+        with suppress(FileNotFoundError, Unauthorized):
+            key = keys.authenticate(store, path.read_text().strip())
+        if not any(other.allows("admin") and other.revoked_at is None for other in keys.every(store)):
+            key, token = keys.create(store, "first admin key", ["admin"])
+            _write_private(path, token)
+            is_first_start = True
+        if key:
+            note(f"Admin key:  in {path}")
+    if key and key.allows("admin") and (is_first_start or sys.stderr.isatty()):
+        note(f"Dashboard:  {url}{sign_in_link(store, key.id)}")
+        note(f"            This link signs you in. It works once, within {LINK_MINUTES} minutes.")
+    else:
+        note(f"Dashboard:  {url}/admin")
+
+
+def _write_private(path: Path, token: str) -> None:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
     with open(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(token + "\n")
-    return token
 
 
 @click.command()
@@ -44,7 +59,5 @@ def command(host: str, port: int) -> None:
     url = f"http://{shown}:{port}"
     note(f"API:        {url}  (reference at {url}/docs)")
     with closing(open_store(settings)) as store:
-        if not settings.api_key and _first_key(store):
-            note(f"Admin key:  in {settings.home / 'admin.key'}")
-        note(f"Dashboard:  {url}/admin")
+        _show_way_in(store, url)
     serve(settings, address, port)

@@ -1,0 +1,81 @@
+"""Values as people read them: the templates' filters."""
+
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+import humanize
+from markupsafe import Markup, escape
+
+from wordsight_web.admin import charts, pace
+
+
+def number(value: Any) -> Any:
+    """Whole numbers with separators, others to four figures. What is not a number is left as it is."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int | float):
+        return f"{value:,.0f}" if isinstance(value, int) or abs(value) >= 1000 else f"{value:.4g}"
+    return "–" if value is None else value
+
+
+def percent(share: float) -> str:
+    """Never 100% of what is not whole, nor 0% of what has begun."""
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def ago(moment: str | float) -> Markup:
+    when = datetime.fromisoformat(moment) if isinstance(moment, str) else datetime.fromtimestamp(moment, UTC)
+    seconds = (datetime.now(UTC) - when).total_seconds()
+    return Markup('<time datetime="{0:%FT%TZ}" title="{0:%F %T} UTC">{1}</time>').format(
+        when, "just now" if seconds < 60 else humanize.naturaltime(seconds)
+    )
+
+
+def until(start: str, end: str) -> str:
+    seconds = (datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds()
+    return f"{seconds:.1f} seconds" if seconds < 60 else humanize.precisedelta(seconds, format="%.0f")
+
+
+def without(record: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: value for name, value in record.items() if name not in names}
+
+
+def numeric_columns(rows: list[list[Any]]) -> list[int]:
+    """Those that hold only figures, whether as numbers or already written out."""
+    is_figure = re.compile(r"[-+−–±\d.,%e ]*( to [-+−\d.]+)?").fullmatch
+    columns = enumerate(zip(*rows, strict=True))
+    return [index for index, cells in columns if all(is_figure(str(number(cell))) for cell in cells)]
+
+
+def label(name: str) -> str:
+    """A field's or a kind's name as a heading."""
+    return name[:1].upper() + re.sub("[_-]", " ", name[1:])
+
+
+def prose(message: str) -> Markup:
+    """One of our own messages, with what stands in backticks set as code."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(message))))
+
+
+def is_web_address(text: str) -> bool:
+    """Whether a stored URL may become a link."""
+    return re.match("https?://", text, re.IGNORECASE) is not None
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    "number": number,
+    "percent": percent,
+    "ago": ago,
+    "duration": humanize.naturaldelta,
+    "until": until,
+    "without": without,
+    "numeric_columns": numeric_columns,
+    "label": label,
+    "prose": prose,
+    "is_web_address": is_web_address,
+    "pace": pace.pace,
+    "curve": charts.curve,
+    "axis": charts.axis,
+}

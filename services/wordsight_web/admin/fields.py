@@ -1,0 +1,132 @@
+"""A job form's fields, read off the kind's parameter model."""
+
+import inspect
+import json
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, Literal, get_args
+
+from pydantic import BaseModel, RootModel
+
+from wordsight.encoders.specs import feature_names
+from wordsight.jobs import kinds
+from wordsight.jobs.kind import find_kind
+from wordsight.schemas.jobs import vouched
+from wordsight.schemas.words import COLLECTION, WEB_SOURCES
+from wordsight.scoring import registry
+from wordsight.store import catalogue, versions
+from wordsight.store.store import Store
+
+Widget = Literal["hidden", "file", "files", "select", "checks", "switch", "number", "moment", "text", "list", "json"]
+
+_SCALARS: dict[str, Widget] = {"boolean": "switch", "integer": "number", "number": "number", "string": "text"}
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    widget: Widget
+    help: str
+    required: bool
+    default: list[str]
+    choices: list[str]
+    """All that may be chosen; for text, only suggestions."""
+
+
+def purpose(kind: str) -> str:
+    """The first line of the kind's module, less its name."""
+    text = inspect.getdoc(import_module(f"{kinds.__name__}.{kind.replace('-', '_')}")) or ""
+    text = text.partition("\n")[0].removeprefix(f"`{kind}`: ")
+    return text[:1].upper() + text[1:]
+
+
+def variants(kind: str) -> dict[str, type[BaseModel]]:
+    """A kind has one form, or one for each member of its union, named by the value that tells them apart."""
+    model = find_kind(kind).params
+    if not issubclass(model, RootModel):
+        return {"": model}
+    root = model.model_fields["root"]
+    members = get_args(root.annotation)
+    return {get_args(member.model_fields[root.discriminator].annotation)[0]: member for member in members}
+
+
+def fields_of(store: Store, model: type[BaseModel]) -> list[Field]:
+    """Required fields first."""
+    whole = model.model_json_schema()
+    task = whole["properties"].get("task", {}).get("const")
+    fields = []
+    for name, info in model.model_fields.items():
+        outer = whole["properties"][name]
+        schema = _plain(outer, whole)
+        choices = _plain(schema.get("items", schema), whole).get("enum") or _stored_names(store, name, task)
+        widget = _widget(schema, whole, choices, _is_input(info.annotation, *info.metadata))
+        default = schema.get("const") if info.is_required() else info.get_default(call_default_factory=True)
+        if name == "features" and default is None and not info.is_required():
+            default = store.settings.default_features
+        # The page has its own words for what the type `Input` says about ids and paths.
+        text = outer.get("description") or schema.get("description", "")
+        text = "" if "/v1/files" in text else text
+        fields.append(Field(name, widget, text, info.is_required(), _as_typed(widget, default), [*map(str, choices)]))
+    return sorted(fields, key=lambda field: not field.required)
+
+
+def _plain(schema: dict[str, Any], whole: dict[str, Any]) -> dict[str, Any]:
+    """Without its reference, and without null as an alternative."""
+    if "$ref" in schema:
+        return dict(whole["$defs"][schema["$ref"].rpartition("/")[2]])
+    if others := [other for other in schema.get("anyOf", ()) if other.get("type") != "null"]:
+        return _plain(others[0], whole) if len({other.get("type") for other in others}) == 1 else schema
+    return schema
+
+
+def _is_input(*parts: Any) -> bool:
+    return any(getattr(part, "func", None) is vouched or _is_input(*get_args(part)) for part in parts)
+
+
+def _widget(schema: dict[str, Any], whole: dict[str, Any], choices: list[Any], is_input: bool) -> Widget:
+    if "const" in schema:
+        return "hidden"
+    if schema.get("type") == "array":
+        entries = schema.get("prefixItems") or [schema["items"]]
+        if not all(_plain(entry, whole).get("type") in _SCALARS for entry in entries):
+            return "json"
+        return "files" if is_input else "checks" if choices else "list"
+    if is_input:
+        return "file"
+    if "enum" in schema:
+        return "select"
+    return "moment" if schema.get("format") == "date-time" else _SCALARS.get(schema.get("type", ""), "json")
+
+
+def _stored_names(store: Store, name: str, task: str | None) -> list[str]:
+    if name == "collection":
+        return catalogue.collection_names(store)
+    if name == "features":
+        return feature_names(store.settings) + [known.reference for known in versions.every(store) if not known.served]
+    if name in ("model", "models"):
+        return model_names(store, task or "similarity")
+    if name == "source":
+        return [*WEB_SOURCES, *(COLLECTION + collection for collection in catalogue.collection_names(store))]
+    return []
+
+
+def model_names(store: Store, task: str) -> list[str]:
+    """What a request can give as `model`: aliases, then trained versions, then the built-in models."""
+    listed = [model for model in registry.listing(store) if model["task"] == task]
+    aliases = [alias for model in listed for alias in model["aliases"]]
+    return list(
+        dict.fromkeys(["default", *aliases, *(model["reference" if model["version"] else "name"] for model in listed)])
+    )
+
+
+def _as_typed(widget: Widget, value: Any) -> list[str]:
+    """A value as the browser would send it."""
+    if value is None or value is False:
+        return []
+    if widget == "json":
+        return [json.dumps(value, default=BaseModel.model_dump)]
+    if widget in ("checks", "files", "list"):
+        return (
+            [*map(str, value)] if widget == "checks" else [(", " if widget == "list" else "\n").join(map(str, value))]
+        )
+    return [f"{value:g}" if isinstance(value, float) else str(value)]

@@ -1,0 +1,1 @@
+"""The pages, one module an area, found by name."""

@@ -1,0 +1,74 @@
+"""Images: the gallery, search, and a page for each."""
+
+from typing import Any
+
+from flask import Response, flash, redirect, request, url_for
+from flask.typing import ResponseReturnValue
+
+from wordsight.encoders.specs import ExtractorSpec
+from wordsight.schemas.features import FeaturesRequest, ImagesQuery, SearchRequest, UploadQuery
+from wordsight.scoring.features import look_up, search, upload
+from wordsight.store import catalogue, deletion, versions, vocabulary, words
+from wordsight_web.admin import thumbnails
+from wordsight_web.admin.site import backend, page, parse, shown_in_page, site
+from wordsight_web.bodies import uploaded_image
+
+PAGE_SIZE = 48
+WORDS_SHOWN = 40
+
+
+@site.get("/images")
+def images() -> Response:
+    """Newest first, or nearest to `text` or to `image`."""
+    store = backend.store
+    found: dict[str, Any] = {"images": [], "next": None}
+    is_search = bool(request.args.get("text", "").strip() or request.args.get("image"))
+    with shown_in_page():
+        if is_search:
+            feature = _image_feature() if request.args.get("image") else "siglip2"
+            query = parse(SearchRequest, request.args, feature=feature, limit=PAGE_SIZE)
+            found["images"] = search(store, backend.infer, query)["results"]
+        else:
+            found = catalogue.image_page(store, parse(ImagesQuery, request.args, limit=PAGE_SIZE))
+    return page("images", is_search=is_search, collections=catalogue.collection_names(store), **found)
+
+
+def _image_feature() -> str:
+    """`siglip2`, unless the store has only other vectors."""
+    served = [version for version in versions.every(backend.store) if version.served]
+    names = [version.name for version in served if ExtractorSpec.model_validate(version.spec).output == "vector"]
+    return "siglip2" if "siglip2" in names or not names else names[0]
+
+
+@site.post("/images/like")
+def search_by_photo() -> ResponseReturnValue:
+    name, data = uploaded_image(backend.store.settings)
+    image_id = upload(backend.store, backend.infer, data, name, UploadQuery())
+    return redirect(url_for(".images", image=image_id, collection=request.form.get("collection") or None), 303)
+
+
+@site.get("/images/<image_id>")
+def image(image_id: str) -> Response:
+    store = backend.store
+    described = catalogue.describe_image(store, image_id)
+    features = {}
+    for version in versions.every(store):
+        if version.served:
+            wanted = FeaturesRequest(images=[image_id], features=[version.name])
+            features |= look_up(store, wanted)["results"][0]["features"]
+    extractor = words.extractor(store)
+    grounded = vocabulary.grounded_in(store, extractor, image_id, WORDS_SHOWN) if extractor else []
+    return page("image", image=described, features=features, grounded=grounded)
+
+
+@site.get("/images/<image_id>/<any(small, large):size>.jpg")
+def picture(image_id: str, size: str) -> Response:
+    data = thumbnails.thumbnail(backend.store, image_id, size)
+    return Response(data, content_type="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})
+
+
+@site.post("/images/<image_id>/delete")
+def delete_image(image_id: str) -> ResponseReturnValue:
+    deletion.delete_image(backend.store, image_id)
+    flash("Deleted the image and its features.")
+    return redirect(url_for(".images"), 303)

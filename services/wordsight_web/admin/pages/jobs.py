@@ -1,0 +1,81 @@
+"""Jobs: the list, one job's progress, and a form for each kind."""
+
+from typing import get_args
+
+from flask import Response, flash, redirect, request, url_for
+from flask.typing import ResponseReturnValue
+from werkzeug.datastructures import MultiDict
+
+from wordsight.errors import BadInput
+from wordsight.jobs import control, records
+from wordsight.jobs.kind import kind_names
+from wordsight.schemas.jobs import ItemsQuery, JobRequest, JobsQuery, Status
+from wordsight.store import models
+from wordsight_web.admin.fields import fields_of, purpose, variants
+from wordsight_web.admin.site import backend, page, parse, shown_in_page, site
+from wordsight_web.admin.submissions import keep_uploads, read_params
+from wordsight_web.api.files import download_file
+
+
+@site.get("/jobs")
+def jobs() -> Response:
+    query = parse(JobsQuery, request.args)
+    return page(
+        "jobs", query=query, statuses=get_args(Status), kinds=kind_names(), **records.page(backend.store, query)
+    )
+
+
+@site.get("/jobs/new")
+def job_kinds() -> Response:
+    return page("job_kinds", kinds={kind: purpose(kind) for kind in kind_names()})
+
+
+@site.route("/jobs/new/<kind>", methods=["GET", "POST"])
+def new_job(kind: str) -> ResponseReturnValue:
+    """The query string fills fields in. A form sent twice, as by a double click, starts one job."""
+    forms = variants(kind)
+    variant = request.args["variant"] if request.args.get("variant") in forms else next(iter(forms))
+    fields = fields_of(backend.store, forms[variant])
+    typed = MultiDict({field.name: request.args.getlist(field.name) or field.default for field in fields})
+    faults: dict[str, str] = {}
+    if request.method == "POST":
+        typed = MultiDict(request.form)
+        with shown_in_page():
+            typed = keep_uploads(backend.store, fields, request.form, request.files)
+            params, faults = read_params(forms[variant], fields, typed)
+            if faults:
+                raise BadInput(faults.get("") or f"The job was not started. Check: {', '.join(faults)}.")
+            return _to_job(backend.submit(JobRequest(kind=kind, params=params, resume=True)))
+    form = {"fields": fields, "typed": typed, "faults": faults}
+    return page("job_form", kind=kind, purpose=purpose(kind), variants=list(forms), variant=variant, **form)
+
+
+@site.get("/jobs/<job_id>")
+def job(job_id: str) -> Response:
+    shown = records.show(backend.store, job_id)
+    wants_failed = shown["counts"]["failed"] and "all" not in request.args
+    query = parse(ItemsQuery, request.args, status="failed" if wants_failed else None, limit=25)
+    trained = next((model for model in models.every(backend.store) if model.job_id == job_id), None)
+    return page("job", job=shown, trained=trained, query=query, listed=records.item_page(backend.store, job_id, query))
+
+
+@site.post("/jobs/<job_id>/cancel")
+def cancel_job(job_id: str) -> ResponseReturnValue:
+    control.cancel(backend.store, job_id)
+    return _to_job(job_id)
+
+
+@site.post("/jobs/<job_id>/retry")
+def retry_job(job_id: str) -> ResponseReturnValue:
+    backend.retry(job_id)
+    flash("Running again what failed or never ran.")
+    return _to_job(job_id)
+
+
+@site.get("/files/<file_id>")
+def download(file_id: str) -> Response:
+    return download_file(backend, file_id)
+
+
+def _to_job(job_id: str) -> ResponseReturnValue:
+    return redirect(url_for(".job", job_id=job_id), 303)

@@ -1,0 +1,58 @@
+"""Models: their versions, what they were trained on, how they did, and which one is the default."""
+
+from typing import Any
+
+from flask import Response, flash, redirect, request, url_for
+from flask.typing import ResponseReturnValue
+
+from wordsight.jobs import records
+from wordsight.schemas.jobs import JobsQuery
+from wordsight.schemas.registry import PromoteRequest, TaskQuery
+from wordsight.scoring import registry
+from wordsight.store import models
+from wordsight_web.admin.site import backend, page, parse, site
+
+EVALUATIONS_SHOWN = 3
+
+
+def _evaluations() -> list[dict[str, Any]]:
+    return list(records.page(backend.store, JobsQuery(kind="evaluate", status="succeeded"))["jobs"])
+
+
+@site.get("/models")
+def model_list() -> Response:
+    latest = {job["params"]["task"]: job for job in reversed(_evaluations())}
+    return page("models", models=registry.listing(backend.store), moved=models.aliases(backend.store), latest=latest)
+
+
+@site.get("/models/<task>/<reference>")
+def model(task: str, reference: str) -> Response:
+    shown = registry.show(backend.store, reference, parse(TaskQuery, request.args, task=task).task)
+    evaluations = [
+        job
+        for job in _evaluations()
+        if job["params"]["task"] == task and shown["reference"] in job["result"].get("models", {}).values()
+    ]
+    metrics = (shown["record"] or {}).get("metrics")
+    return page("model", model=shown, metrics=metrics and _table(metrics), evaluations=evaluations[:EVALUATIONS_SHOWN])
+
+
+def _table(metrics: dict[str, dict[str, float]]) -> tuple[list[str], list[list[Any]]]:
+    columns = list(dict.fromkeys(column for row in metrics.values() for column in row))
+    return ["", *columns], [[name, *map(row.get, columns)] for name, row in metrics.items()]
+
+
+@site.post("/models/promote")
+def promote() -> ResponseReturnValue:
+    promotion = parse(PromoteRequest, request.form)
+    promoted = registry.promote(backend.store, request.form["reference"], promotion)
+    flash(f"The {promoted['task']} alias {promotion.alias} now points at {promoted['reference']}.")
+    return redirect(url_for(".model_list"), 303)
+
+
+@site.post("/models/roll-back")
+def roll_back() -> ResponseReturnValue:
+    promotion = parse(PromoteRequest, request.form)
+    registry.roll_back(backend.store, promotion.alias, promotion.task)
+    flash(f"Undid the last promotion of the {promotion.task} alias {promotion.alias}.")
+    return redirect(url_for(".model_list"), 303)

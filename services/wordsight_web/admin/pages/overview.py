@@ -1,0 +1,51 @@
+"""The overview, and the collections whose coverage it loads apart."""
+
+from collections import defaultdict
+
+from flask import Response, current_app
+
+from wordsight.jobs import records
+from wordsight.schemas.jobs import JobsQuery
+from wordsight.store import activity
+from wordsight_web import metrics
+from wordsight_web.admin.coverage import Coverage
+from wordsight_web.admin.pace import pace
+from wordsight_web.admin.site import backend, page, site
+from wordsight_workers.presence import live_workers
+
+JOBS_SHOWN = 6
+
+
+@site.get("")
+@site.get("/")
+def overview() -> Response:
+    store = backend.store
+    figures = _figures()
+    running = records.page(store, JobsQuery(status="running", limit=100))["jobs"]
+    latest = records.page(store, JobsQuery(limit=JOBS_SHOWN))["jobs"]
+    return page(
+        "overview",
+        figures=figures,
+        workers=live_workers(store) if figures["up"].get("broker") else [],
+        items_per_second=sum(pace(job).per_second for job in running if job["counts"]["total"]),
+        running=running,
+        jobs=(running + [job for job in latest if job["status"] != "running"])[:JOBS_SHOWN],
+        items_by_hour=activity.items_by_hour(store),
+    )
+
+
+def _figures() -> dict[str, dict[str, int]]:
+    """What `/metrics` says: each counter and gauge with one label, by that label's value."""
+    figures: dict[str, dict[str, int]] = defaultdict(dict)
+    for family in metrics.registry(backend.store).collect():
+        for sample in family.samples:
+            if len(sample.labels) == 1 and sample.name in (family.name, f"{family.name}_total"):
+                figures[family.name.removeprefix("wordsight_")][next(iter(sample.labels.values()))] = int(sample.value)
+    return figures
+
+
+@site.get("/collections")
+def collections() -> Response:
+    coverage = current_app.extensions.setdefault("wordsight.coverage", Coverage(backend.store))
+    coverage.refresh()
+    return page("collections", coverage=coverage)
