@@ -53,7 +53,7 @@ def follow(job: Job, *, detach: bool = False, show: Show = print_job) -> Job:
         with _progress_bar() as update:
             job = client.wait(job, update)
     except KeyboardInterrupt:
-        note(f"Stopped waiting. Continue with the same command, or end it with: wordsight jobs cancel {job['id']}")
+        note(f"Stopped waiting. Go on with `wordsight jobs wait {job['id']}`, or end it with `wordsight jobs cancel`.")
         # Threads may be deep inside a model, where they cannot be stopped; the job is safe to kill.
         os._exit(130)
     (show if job["status"] == "succeeded" else print_job)(job)

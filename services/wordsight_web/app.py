@@ -26,12 +26,10 @@ def create_api(backend: Backend) -> Flask:
 
 def create_app(backend: Backend) -> Flask:
     """All that `wordsight serve` answers."""
+    from wordsight_web import admin, metrics, reference
+
     app = create_api(backend)
-    for extension in ("metrics", "admin", "reference"):
-        try:
-            import_module(f"wordsight_web.{extension}").install(
-                app, backend.store if extension == "metrics" else backend
-            )
-        except (ModuleNotFoundError, AttributeError):
-            continue
+    metrics.install(app, backend.store)
+    admin.install(app, backend)
+    reference.install(app, backend)
     return app

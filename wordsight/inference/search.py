@@ -1,5 +1,6 @@
 """Nearest images by cosine: an exact search of half-precision vectors held in memory."""
 
+import threading
 import time
 from typing import Any
 
@@ -21,6 +22,7 @@ RECHECK_S = 60
 """Rows can commit out of order, which the stamp does not show; so look anyway this often."""
 
 _indexes = LRUCache(maxsize=4)
+_searching = threading.Lock()
 
 
 class _Index:
@@ -62,16 +64,19 @@ class _Index:
         ]
 
 
-def run(store: Store, options: dict[str, Any], queries: list[dict[str, str]]) -> list[list[dict[str, Any]]]:
-    """For each `{"text"}` or `{"image"}`, the `limit` nearest in `collection` by `feature`."""
+def run(store: Store, options: dict[str, Any], queries: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
+    """For each `{"text"}`, `{"image"}` or `{"vector"}`, the `limit` nearest in `collection` by `feature`."""
     version = versions.lookup(store, options["feature"])
     vectors = np.stack([_query_vector(store, version, query) for query in queries])
-    index = _indexes.setdefault((state.generation(store), version.id, options["collection"]), _Index())
-    index.refresh(store, version, options["collection"])
-    return list(index.nearest(unit(vectors), options["limit"]))
+    with _searching:
+        index = _indexes.setdefault((state.generation(store), version.id, options["collection"]), _Index())
+        index.refresh(store, version, options["collection"])
+        return list(index.nearest(unit(vectors), options["limit"]))
 
 
-def _query_vector(store: Store, version: Version, query: dict[str, str]) -> Floats:
+def _query_vector(store: Store, version: Version, query: dict[str, Any]) -> Floats:
+    if "vector" in query:
+        return np.array(query["vector"], np.float32)
     spec = extraction.spec_of(store, version)
     if spec.output != "vector":
         raise BadInput(f"feature: {version.name} is not a vector, so it cannot be searched.")

@@ -3,7 +3,6 @@
 import secrets
 import time
 from collections import defaultdict
-from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
@@ -11,7 +10,7 @@ from sqlalchemy import Connection, select
 
 from wordsight.errors import BadInput, Conflict
 from wordsight.jobs import inputs
-from wordsight.jobs.chunks import add_chunk, add_item_chunks, end_job, finish_if_last, lock_job
+from wordsight.jobs.chunks import JobRow, add_chunk, add_item_chunks, end_job, finish_if_last, lock_job
 from wordsight.jobs.kind import Kind, find_kind
 from wordsight.schemas.base import describe
 from wordsight.schemas.jobs import ACTIVE, JobRequest
@@ -23,7 +22,14 @@ from wordsight.store.tables import chunks, items, jobs
 def submit(store: Store, request: JobRequest, *, trusted: bool, idempotency_key: str | None = None) -> str:
     """Record a job and return its id. One that is not `trusted` reads only what `inputs.vouch` allows."""
     kind = find_kind(request.kind)
-    vouch = partial(inputs.vouch, store, trusted=trusted)
+    stamps: dict[str, str] = {}
+
+    def vouch(reference: str) -> str:
+        reference = inputs.vouch(store, reference, trusted=trusted)
+        if stamp := inputs.stamp(reference):
+            stamps[reference] = stamp
+        return reference
+
     try:
         params = kind.params.model_validate(request.params, context={"vouch": vouch}).model_dump(mode="json")
     except ValidationError as error:
@@ -35,7 +41,9 @@ def submit(store: Store, request: JobRequest, *, trusted: bool, idempotency_key:
         # Ids sort by time, which makes one a cursor.
         job_id = f"{time.time_ns() // 1_000_000:011x}{secrets.token_hex(3)}"
         row = {"id": job_id, "kind": request.kind, "params": params, "idempotency_key": idempotency_key}
-        insert = upsert(connection, jobs).values(**row, trusted=trusted, planned=kind.plan is None)
+        insert = upsert(connection, jobs).values(
+            **row, trusted=trusted, progress={"inputs": stamps} if stamps else None, planned=kind.plan is None
+        )
         if connection.execute(insert.on_conflict_do_nothing(index_elements=["idempotency_key"])).rowcount:
             add_chunk(connection, job_id, kind, "plan" if kind.plan else "finish")
             return job_id
@@ -46,9 +54,19 @@ def submit(store: Store, request: JobRequest, *, trusted: bool, idempotency_key:
 
 
 def _unfinished_twin(connection: Connection, kind: str, params: Any) -> str | None:
+    """One whose input has since been edited is cancelled, since going on would mix the old with the new."""
     active = connection.execute(select(jobs.c.id, jobs.c.params).where(jobs.c.kind == kind, jobs.c.status.in_(ACTIVE)))
-    twins = [row.id for row in active if row.params == params]
-    return next((job_id for job_id in twins if lock_job(connection, job_id).status in ACTIVE), None)
+    for job in [lock_job(connection, row.id) for row in active.all() if row.params == params]:
+        if job.status in ACTIVE:
+            if not _edited_input(job):
+                return str(job.id)
+            end_job(connection, job.id, "cancelled")
+    return None
+
+
+def _edited_input(job: JobRow) -> str | None:
+    stamps = (job.progress or {}).get("inputs", {})
+    return next((path for path, stamp in stamps.items() if inputs.stamp(path) != stamp), None)
 
 
 def _resume(connection: Connection, job_id: str, kind: Kind[Any]) -> None:
@@ -74,6 +92,8 @@ def retry(store: Store, job_id: str) -> None:
         if job.status in ACTIVE or (job.status == "succeeded" and not job.failed):
             return
         kind = find_kind(job.kind)
+        if not (job.planned and kind.plan) and (path := _edited_input(job)):
+            raise Conflict(f"{path} has changed since this job began. Start a new job with it.")
         unfinished = (items.c.job_id == job_id) & items.c.status.in_(("pending", "failed"))
         by_step = defaultdict(list)
         for item_id, step in connection.execute(select(items.c.id, items.c.step).where(unfinished).order_by("id")):

@@ -32,3 +32,11 @@ def vouch(store: Store, reference: str, *, trusted: bool) -> str:
     except (OSError, RuntimeError, UnicodeError) as error:
         raise BadInput(f"{reference}: {getattr(error, 'strerror', None) or 'not a usable path'}") from None
     return str(path)
+
+
+def stamp(reference: str) -> str | None:
+    """Changes when a local file is edited. None for anything else: uploads never change, and folders may grow."""
+    path = Path(reference)
+    if not (path.is_absolute() and path.is_file()):
+        return None
+    return f"{path.stat().st_size} bytes at {path.stat().st_mtime_ns}"

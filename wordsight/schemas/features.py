@@ -12,7 +12,7 @@ MAX_ENTITIES = 1024
 
 FeatureNames = Annotated[
     list[Name],
-    Field(max_length=16, description="Each is `name`, or `name@version` for a version that is not the served one."),
+    Field(max_length=16),
     AfterValidator(lambda names: list(dict.fromkeys(names))),
 ]
 
@@ -21,7 +21,7 @@ def _with_zone(moment: datetime) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-Moment = Annotated[datetime, AfterValidator(_with_zone), Field(description="UTC unless it names a zone.")]
+Moment = Annotated[datetime, AfterValidator(_with_zone)]
 
 
 class WordRef(Schema):
@@ -33,6 +33,7 @@ class FeaturesRequest(Schema):
     images: list[ImageId] = Field(default_factory=list, max_length=MAX_ENTITIES)
     words: list[WordRef] = Field(default_factory=list, max_length=MAX_ENTITIES)
     features: FeatureNames = Field(min_length=1)
+    """Each is a name, or `name@version` for one version."""
 
     @model_validator(mode="after")
     def _has_one_subject(self) -> Self:
@@ -175,14 +176,18 @@ class Selection(Schema):
     match: Annotated[str, Field(pattern=r"^[^\x00]+$", max_length=1000)] | None = None
     """Only names like this, in any letter case, where `*` is any text and `?` one character."""
     since: Moment | None = None
+    """Only images added since this time, which is UTC unless it names a zone."""
     until: Moment | None = None
     """Only images added by this time."""
 
 
 class BackfillParams(Selection):
     features: FeatureNames = Field(min_length=1)
+    """Each is a name, or `name@version` for one version."""
     limit: int | None = Field(default=None, ge=1, le=10**12)
     """Extract for at most this many images."""
+    damaged: bool = False
+    """Only images whose stored vector was found corrupt. The server starts such a job by itself."""
     dry_run: bool = False
     """Only count."""
     switch: bool = False
@@ -191,6 +196,7 @@ class BackfillParams(Selection):
 
 class ExportParams(Selection):
     features: FeatureNames = Field(min_length=1)
+    """Each is a name, or `name@version` for one version."""
     until: Moment | None = None
     """Leave out images and values stored after this. Default: when the job was submitted."""
 

@@ -17,11 +17,7 @@ def vouched(reference: str, info: ValidationInfo) -> str:
 
 
 Reference = Annotated[str, StringConstraints(pattern=r"^[^\x00]+$", max_length=4096)]
-Input = Annotated[
-    Reference,
-    AfterValidator(vouched),
-    Field(description="An id from /v1/files, or a path on the server inside WORDSIGHT_ALLOWED_FOLDERS."),
-]
+Input = Annotated[Reference, AfterValidator(vouched)]
 """A parameter that names something for the job to read. Every such parameter must have this type."""
 
 JobId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]+$", max_length=32)]
@@ -30,6 +26,7 @@ JobId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]+$", max_length=32)]
 class JobRequest(Schema):
     kind: Name
     params: dict[str, Any] = Field(default_factory=dict)
+    """Where one names a file or folder: an id from /v1/files, or a path inside WORDSIGHT_ALLOWED_FOLDERS."""
     resume: bool = False
     """Take up an unfinished job of the same kind and parameters, if there is one, instead of starting another."""
 

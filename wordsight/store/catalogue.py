@@ -9,6 +9,7 @@ from wordsight.errors import Conflict
 from wordsight.schemas.base import timestamp
 from wordsight.schemas.features import ImagesQuery, Selection
 from wordsight.store import images, tables, versions
+from wordsight.store.features import DAMAGED
 from wordsight.store.sql import cursor_after
 from wordsight.store.store import Store
 from wordsight.store.tables import collections, features, members
@@ -45,6 +46,11 @@ def has(wanted: Sequence[Version]) -> ColumnElement[bool]:
     """True of a member whose image has a value of each of these versions."""
     valued = (features.c.entity == members.c.image_id, features.c.error.is_(None))
     return and_(*(exists().where(features.c.version_id == version.id, *valued) for version in wanted))
+
+
+def has_damaged(wanted: Sequence[Version]) -> ColumnElement[bool]:
+    of_wanted = features.c.version_id.in_([version.id for version in wanted])
+    return members.c.image_id.in_(select(features.c.entity).where(features.c.error == DAMAGED, of_wanted))
 
 
 def count(store: Store, query: Select[*tuple[Any, ...]]) -> int:

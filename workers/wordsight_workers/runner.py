@@ -11,6 +11,7 @@ from wordsight.jobs.dispatch import active_jobs, next_chunk
 from wordsight.jobs.engine import step
 from wordsight.jobs.kind import QUEUES, Queue
 from wordsight.jobs.leases import release_dead_owners
+from wordsight.jobs.repair import submit_repairs
 from wordsight.store.store import Store
 
 THREADS: dict[Queue, int] = {"fetch": 4, "extract": 1, "train": 1}
@@ -62,6 +63,8 @@ class Runner:
         while not self._stopped.is_set():
             with suppress(Unavailable):
                 release_dead_owners(self._store)
+                if not self._job_id:
+                    submit_repairs(self._store)
             self._stopped.wait(SWEEP_S)
 
     def _work(self, queue: Queue, waker: threading.Event) -> None:

@@ -14,7 +14,7 @@ from wordsight_cli.options import (
     since_option,
 )
 from wordsight_cli.output import note, print_json, wants_json
-from wordsight_cli.waiting import Job, run_job
+from wordsight_cli.waiting import Job, follow
 
 
 @click.command()
@@ -45,4 +45,5 @@ def command(out: Path, detach: bool, **params: Any) -> None:
             if count:
                 note(f"{count:,} rows have no {feature}. Extract it with: wordsight backfill --features {feature}")
 
-    run_job("export", params, detach=detach, show=save)
+    # Never an unfinished twin: its cut-off would be the time of the earlier command.
+    follow(connect().submit("export", params), detach=detach, show=save)

@@ -16,7 +16,10 @@ def plan(run: Run, params: BackfillParams) -> Iterator[Item]:
     if params.dry_run:
         return
     chosen = catalogue.selected(run.store, params)
-    complete = catalogue.has(fix_versions(run, params.features))
+    wanted = fix_versions(run, params.features)
+    complete = catalogue.has(wanted)
+    if params.damaged:
+        chosen = chosen.where(catalogue.has_damaged(wanted))
     if "already" not in run.progress:
         # Counted once: after a restart, the job's own work would be among them.
         run.report(already=catalogue.count(run.store, chosen.where(complete)))
