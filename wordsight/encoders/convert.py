@@ -13,6 +13,7 @@ import torch
 from wordsight.encoders.cpu import ov
 from wordsight.encoders.graphs.base import Graph
 from wordsight.encoders.graphs.build import build
+from wordsight.encoders.vocabulary import save_vocabulary
 from wordsight.errors import BadInput
 
 
@@ -32,7 +33,7 @@ def save(graph: Graph, out: Path) -> None:
     (out / "facts.json").write_text(json.dumps(graph.facts))
     if graph.table is not None:
         np.save(out / "table.npy", graph.table)
-        graph.tokenizer.save(str(out / "tokenizer.json"), pretty=False)
+        save_vocabulary(graph.tokenizer, out)
 
 
 if __name__ == "__main__":

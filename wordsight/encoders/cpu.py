@@ -1,5 +1,6 @@
 """Runs a converted network with OpenVINO, at the fastest precision that keeps its results."""
 
+import mmap
 import sys
 import threading
 from pathlib import Path
@@ -22,6 +23,8 @@ class CpuEngine:
     """`streams` batches run side by side, each on its own share of the cores."""
 
     def __init__(self, folder: Path) -> None:
+        with (folder / "model.bin").open("rb") as file:
+            self._weights = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
         # Left to itself the plugin takes bf16 where the processor has it (fp16 on Arm), and fp32 elsewhere.
         self._compile(folder, {})
         if self.precision != "f32" and not self.reproduces_sample(folder):
@@ -30,7 +33,8 @@ class CpuEngine:
     def _compile(self, folder: Path, precision: dict[str, str]) -> None:
         # Pinned threads would collide with those of other models and other processes.
         options = {"PERFORMANCE_HINT": "THROUGHPUT", "ENABLE_CPU_PINNING": False, **precision}
-        self._model = ov.Core().compile_model(folder / "model.xml", "CPU", options)
+        core, weights = ov.Core(), ov.Tensor(np.frombuffer(self._weights, np.uint8), shared_memory=True)
+        self._model = core.compile_model(core.read_model((folder / "model.xml").read_bytes(), weights), "CPU", options)
         self._local = threading.local()
         self.streams: int = self._model.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS")
         self.precision: str = self._model.get_property("INFERENCE_PRECISION_HINT").get_type_name()
@@ -44,10 +48,12 @@ class CpuEngine:
         return bool(np.all(cosines >= _LEAST_SAMPLE_COSINE))
 
     def __call__(self, *inputs: Array) -> list[Array]:
-        if not hasattr(self._local, "request"):
+        if is_first := not hasattr(self._local, "request"):
             self._local.request = self._model.create_infer_request()
         request = self._local.request
         # An asynchronous request goes to whichever stream is free.
         request.start_async(list(inputs), share_inputs=True)
         request.wait()
+        if is_first and hasattr(mmap, "MADV_DONTNEED"):
+            self._weights.madvise(mmap.MADV_DONTNEED)  # The plugin now has its own packed copy.
         return [tensor.data.copy() for tensor in request.output_tensors]

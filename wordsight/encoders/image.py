@@ -37,6 +37,10 @@ class ImageFeed:
         return [rows for batch in self._started for rows in zip(*batch.result(), strict=True)]
 
     def _start(self) -> None:
+        # A short queue keeps the streams busy, and leaves little to finish when the process is told to stop.
+        queued = 2 * self.network.engine.streams
+        if len(self._started) >= queued:
+            self._started[-queued].result()
         self._started.append(self.network.submit(np.stack(self._waiting)))
         self._expected -= len(self._waiting)
         self._waiting = []

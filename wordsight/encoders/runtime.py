@@ -5,16 +5,17 @@ import json
 import subprocess
 import sys
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from wordsight.encoders.arrays import Array
 from wordsight.encoders.cache import cached_folder, once
+from wordsight.encoders.vocabulary import Vocabulary, tokenize
 from wordsight.encoders.weights import announce, model_folder
 from wordsight.errors import BadInput, WordsightError
 from wordsight.settings import Settings
@@ -22,7 +23,7 @@ from wordsight.settings import Settings
 Kind = Literal["timm_image", "siglip_image", "caption_image", "siglip_text", "sentence"]
 
 # Raise it when a change to graphs/ or convert.py makes converted models stale.
-_LAYOUT = 2
+_LAYOUT = 3
 
 
 class Engine(Protocol):
@@ -32,15 +33,18 @@ class Engine(Protocol):
     def __call__(self, *inputs: Array) -> list[Array]: ...
 
 
+@dataclass(eq=False)
 class Network:
-    """An engine with what its callers need to feed it. Only text networks have a tokenizer and a table."""
+    """An engine with what its callers need to feed it. Only text networks have `tokenize` and a `table`."""
 
-    def __init__(self, engine: Engine, facts: dict[str, Any], tokenizer: Any, table: Any, *, on_gpu: bool) -> None:
-        self.engine, self.facts, self.tokenizer, self.table, self.on_gpu = engine, facts, tokenizer, table, on_gpu
-        self._threads = ThreadPoolExecutor(engine.streams, "encoder")
-        if tokenizer is not None:
-            tokenizer.no_padding()
-            tokenizer.no_truncation()
+    engine: Engine
+    facts: dict[str, Any]
+    tokenize: Any
+    table: Any
+    on_gpu: bool
+
+    def __post_init__(self) -> None:
+        self._threads = ThreadPoolExecutor(self.engine.streams, "encoder")
 
     def submit(self, *inputs: Array) -> Future[list[Array]]:
         return self._threads.submit(self.engine, *inputs)
@@ -73,20 +77,21 @@ def _on_gpu(kind: Kind, model: str, revision: str, settings: Settings) -> Networ
     from wordsight.encoders.graphs.build import build
 
     graph = build(kind, model_folder(model, settings, revision))
-    return Network(TorchEngine(graph.module, "cuda"), graph.facts, graph.tokenizer, graph.table, on_gpu=True)
+    engine = TorchEngine(graph.module, "cuda")
+    return Network(engine, graph.facts, partial(tokenize, graph.tokenizer), graph.table, on_gpu=True)
 
 
 def _on_cpu(kind: Kind, model: str, revision: str, settings: Settings) -> Network:
     from wordsight.encoders.cpu import CpuEngine
 
     folder = converted(kind, model, revision, settings)
-    tokenizer = table = None
+    vocabulary = table = None
     with ThreadPoolExecutor(1) as background:  # Compiling and reading a large vocabulary take about as long.
         engine = background.submit(CpuEngine, folder)
         if (folder / "table.npy").exists():
-            tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            vocabulary = Vocabulary(folder)
             table = np.asarray(np.load(folder / "table.npy", mmap_mode="r"))
-    return Network(engine.result(), json.loads((folder / "facts.json").read_text()), tokenizer, table, on_gpu=False)
+    return Network(engine.result(), json.loads((folder / "facts.json").read_text()), vocabulary, table, on_gpu=False)
 
 
 def converted(kind: Kind, model: str, revision: str, settings: Settings) -> Path:

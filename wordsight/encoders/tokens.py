@@ -32,9 +32,7 @@ def split(network: Network, texts: Sequence[str], prompt: str = "") -> list[Wind
     """One window for each text that fits the model, and several of about equal length for each that does not."""
     windows = []
     after = network.facts["after"]
-    encodings = network.tokenizer.encode_batch([prompt + text for text in texts], add_special_tokens=False)
-    for index, encoding in enumerate(encodings):
-        ids, offsets = encoding.ids, encoding.offsets
+    for index, (ids, offsets) in enumerate(network.tokenize([prompt + text for text in texts])):
         prompted = sum(end <= len(prompt) for _, end in offsets) if prompt else 0
         before = network.facts["before"] + ids[:prompted]
         length = len(ids) - prompted

@@ -31,6 +31,11 @@ class Graph:
     tokenizer: Any = None
     table: Array | None = None
 
+    def __post_init__(self) -> None:
+        if self.tokenizer is not None:
+            self.tokenizer.no_padding()
+            self.tokenizer.no_truncation()
+
 
 class Composed(nn.Module):
     """A function of some modules, as a module."""

@@ -17,6 +17,7 @@ from torch.nn.functional import cosine_similarity, scaled_dot_product_attention
 from wordsight.encoders.graphs.base import SAFELY, SAMPLE_TEXTS, Graph, require_type, text_facts, token_table
 
 _SHORT_TOKENS = 5
+_LIVE_SHARE = 17 / 32
 _LEAST_COSINE = 0.995
 _WORDS = (
     "house, water, running, because, yellow, justice, airport, quarters, he, 42, bakery, giraffe, parking lot, "
@@ -68,7 +69,7 @@ class _Tower(nn.Module):
             yield hidden, normed
 
     def fit_constants(self, rows: Tensor) -> list[int] | None:
-        """Returns the half of the positions that vary most, or None if they do not suffice for this model."""
+        """Returns the positions that vary most, or None if they do not suffice for this model."""
         window = len(self.positions)
         variation = torch.zeros(window)
         for depth, (hidden, normed) in enumerate(self._layers(rows, *_indices(list(range(window)), window))):
@@ -77,7 +78,7 @@ class _Tower(nn.Module):
             if depth:
                 variation += normed.var(0).sum(-1) / normed.square().mean(0).sum(-1)
             last = hidden[:, -1]
-        live = [*sorted(variation[:-1].topk(window // 2 - 1).indices.tolist()), window - 1]
+        live = [*sorted(variation[:-1].topk(round(_LIVE_SHARE * window) - 1).indices.tolist()), window - 1]
         cosines = cosine_similarity(self(rows, *_indices(live, window))[0], self.head(self.norm(last)))
         return live if cosines.min() >= _LEAST_COSINE else None
 
