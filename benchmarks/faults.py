@@ -17,7 +17,7 @@ import orjson
 import psycopg2
 from sqlalchemy import column, func, select, table
 
-from benchmarks.rig import RESNET18, Rig, own_servers, until
+from benchmarks.rig import Rig, own_servers, tiny_model, until
 from wordsight.jobs.kind import QUEUES
 from wordsight.store.tables import chunks
 from wordsight_workers.broker import KEY_PREFIX
@@ -25,7 +25,8 @@ from wordsight_workers.broker import KEY_PREFIX
 FEATURE = "small"
 
 
-def away_for_one_lease(rig: Rig, let_go: Callable[[], None]) -> None:
+def stop_s3(rig: Rig, let_go: Callable[[], None]) -> None:
+    """For as long as a lease lasts, which by default is 30 seconds."""
     rig.servers.s3.kill()
     let_go()
     time.sleep(rig.store.settings.lease_s)
@@ -43,7 +44,7 @@ FAULTS: dict[str, Callable[[Rig, Callable[[], None]], object]] = {
     "redis-flushed": lambda rig, _: rig.servers.redis.flush(),
     "redis-restarted": lambda rig, _: rig.servers.redis.restart(),
     "postgres-restarted": crash_postgres,
-    "s3-away": away_for_one_lease,
+    "s3-away": stop_s3,
     "delivered-twice": lambda *_: None,
 }
 
@@ -114,10 +115,13 @@ def are_equal(found: dict[str, np.ndarray], expected: dict[str, np.ndarray]) -> 
 
 @click.command(help=__doc__)
 @click.option("--images", "count", default=1000, show_default=True)
-@click.option("--model", default=RESNET18, show_default=True, help="A timm model.")
-def main(count: int, model: str) -> None:
+@click.option("--model", help="A timm model. Default: ResNet-18 at 32 pixels.")
+def main(count: int, model: str | None) -> None:
     passed = True
-    with own_servers() as servers, Rig(servers, extractors=f"{FEATURE}={model}") as rig:
+    with (
+        own_servers() as servers,
+        Rig(servers, extractors=f"{FEATURE}={model or tiny_model(servers.folder / 'tiny')}") as rig,
+    ):
         ids = rig.add_pictures(count)
         rig.add_workers(2)
         print("| Fault | Job | Features | Equal, bit for bit | Resumed after |\n|---|---|--:|---|--:|")

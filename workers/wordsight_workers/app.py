@@ -48,7 +48,7 @@ def make_app(settings: Settings) -> Celery:
 
 
 def register_step(app: Celery, settings: Settings, place: str, scratch: Path) -> None:
-    """Add the one task. `place` marks the leases that it takes as this worker's; each child has a folder in `scratch`."""
+    """Add the one task. `place` marks its leases as this worker's; each child gets a folder in `scratch`."""
 
     @cache
     def connected() -> tuple[Store, Broker]:
