@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -70,3 +70,21 @@ def print_candidates(candidates: list[dict[str, Any]], title: str | None = None)
     signals = list(candidates[0].get("signals") or ())
     rows = [[own["text"], f"{own['score']:.3f}", *(f"{own['signals'][s]:+.2f}" for s in signals)] for own in candidates]
     print_table(["reading", "score", *signals], rows, title)
+
+
+def training_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The arguments that both kinds of training take."""
+    options = (
+        click.argument("files", nargs=-1, required=True, metavar="FILE..."),
+        click.option("--name", required=True, metavar="NAME", help="Training under a name again adds a version."),
+        click.option("--scenes", multiple=True, metavar="FILE", help="Scenes, or collection:NAME. May be repeated."),
+        lang_option,
+        click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def staged_sources(params: dict[str, Any]) -> dict[str, Any]:
+    return params | {field: [stage_lists(source) for source in params[field]] for field in ("files", "scenes")}

@@ -6,7 +6,6 @@ Here each line is run alone, and its whole CTC matrix is kept.
 
 import threading
 from dataclasses import dataclass
-from functools import cache
 from importlib.resources import files
 
 import cv2
@@ -17,10 +16,11 @@ from rapidocr.ch_ppocr_det import TextDetector
 from rapidocr.ch_ppocr_det.utils import DBPostProcess
 from rapidocr.utils.process_img import get_rotate_crop_image
 
+from wordsight.encoders.arrays import Floats
+from wordsight.encoders.cache import once
 from wordsight.encoders.cpu import ov
 
 Pixels = NDArray[np.uint8]
-Floats = NDArray[np.float32]
 
 _MODELS = ("PP-OCRv6_det_small", "ch_ppocr_mobile_v2.0_cls_mobile", "PP-OCRv6_rec_small")
 # RapidOCR's defaults.
@@ -79,8 +79,9 @@ class Ocr:
         models = [core.read_model(str(files("rapidocr") / "models" / f"{name}.onnx")) for name in _MODELS]
         self._alphabet = ["", *models[-1].get_rt_info(["framework", "character"]).astype(str).splitlines(), " "]
         # Re-ranking weighs small probabilities, so they are computed in full precision.
+        options = {"INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
         self._detector, self._classifier, self._recogniser = (
-            core.compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"}) for model in models
+            core.compile_model(model, "CPU", options) for model in models
         )
         self._boxes = DBPostProcess(thresh=0.3, box_thresh=0.5, unclip_ratio=1.6, use_dilation=True)
         self._lock = threading.Lock()
@@ -124,7 +125,6 @@ class Ocr:
         return max(line, turned, key=lambda option: option.frames.confidence)
 
 
-@cache
 def ocr() -> Ocr:
     """This process's recogniser."""
-    return Ocr()
+    return once("ocr", Ocr)

@@ -1,6 +1,6 @@
 """Fitting the combined model in its two stages: the readings alone, then the scene for lists still in doubt."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from wordsight.rerank import signals
 from wordsight.rerank.combined import Combined, Senses, doubts, scene_features
 from wordsight.rerank.context import Case
-from wordsight.rerank.listwise import Array, Example, fit
+from wordsight.rerank.listwise import Array, Example, Lists, fit
 from wordsight.rerank.readings import Lexicon, is_truth
 from wordsight.rerank.signals import READING_FEATURES, SCENE_FEATURES
 
@@ -20,6 +20,7 @@ class Labelled:
     case: Case
     truth: str
     weight: float = 1.0
+    fold: int = 0
 
     @property
     def is_informative(self) -> bool:
@@ -32,11 +33,33 @@ def fit_readings(
     model: Combined, lists: Sequence[Labelled], free: Collection[str], strength: float, lexicon: Lexicon | None = None
 ) -> Combined:
     """Fit the `free` ones of `READING_FEATURES`, pulled towards their present values with this `strength`."""
-    lexicon = lexicon or Lexicon()
-    lists = _useful(lists, lexicon)
-    features = signals.reading_features([own.case for own in lists], lexicon, model.counts)
-    examples = [_example(own, found, np.zeros(len(found))) for own, found in zip(lists, features, strict=True)]
-    return _fitted(model, list(READING_FEATURES), free, examples, strength)
+    lists = _useful(lists, lexicon or Lexicon())
+    return _fitted(model, list(READING_FEATURES), free, _reading_examples(model, lists, lexicon), strength)
+
+
+def validated_losses(
+    model: Combined, lists: Sequence[Labelled], free: Collection[str], strengths: Sequence[float]
+) -> Iterator[tuple[float, float]]:
+    """For each strength of `fit_readings`, the mean loss on the lists fitted and on those of other folds."""
+    lists = _useful(lists, Lexicon())
+    examples = _reading_examples(model, lists, None)
+    folds = sorted({own.fold for own in lists})
+    if len(folds) < 2:
+        return
+    for strength in strengths:
+        fitted = unseen = 0.0
+        for fold in folds:
+            rest, own = (
+                [e for e, at in zip(examples, lists, strict=True) if (at.fold == fold) == side] for side in (0, 1)
+            )
+            weights = _fitted(model, list(READING_FEATURES), free, rest, strength).weights(READING_FEATURES)
+            fitted, unseen = fitted + Lists(rest).loss(weights) / (len(folds) - 1), unseen + Lists(own).loss(weights)
+        yield fitted / len(lists), unseen / len(lists)
+
+
+def _reading_examples(model: Combined, lists: Sequence[Labelled], lexicon: Lexicon | None) -> list[Example]:
+    features = signals.reading_features([own.case for own in lists], lexicon or Lexicon(), model.counts)
+    return [_example(own, found, np.zeros(len(found))) for own, found in zip(lists, features, strict=True)]
 
 
 def fit_scene(
@@ -69,8 +92,7 @@ def _example(labelled: Labelled, features: Array, offsets: Array) -> Example:
 def _fitted(
     model: Combined, names: list[str], free: Collection[str], examples: Sequence[Example], strength: float
 ) -> Combined:
-    present: Mapping[str, float] = model.coefficients
-    weights, is_free = np.array([present.get(name, 0.0) for name in names]), np.isin(names, list(free))
+    weights, is_free = np.array([model.coefficients.get(name, 0.0) for name in names]), np.isin(names, list(free))
     reduced = [
         replace(own, features=own.features[:, is_free], offsets=own.offsets + own.features @ (weights * ~is_free))
         for own in examples

@@ -3,22 +3,24 @@
 import math
 from collections.abc import Iterable
 from functools import cache, cached_property, lru_cache
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 
 from wordsight.rerank.spelling import SpellingModel
 from wordsight.rerank.text import runs, unaccented
 
-FEATURES = ("zipf", "common", "long_common", "compound", "foreign", "likeness", "letters")
-FEATURES += ("number", "digits", "code", "switches", "pieces", "blank")
+_OF_WORDS = ("zipf", "common", "long_common", "letters", "foreign", "likeness", "pieces")
+FEATURES = (*_OF_WORDS, "number", "code", "switches")
 
-LISTED_ZIPF = 4.5
+_LISTED_ZIPF = 4.5
 """The frequency that a word of the user's lexicon is taken to have, if the language's is lower."""
 _UNKNOWN_PROBABILITY = 1e-9
 _SPELLING_WORDS = 100_000
 _LONG = 8
+_CAMEL_JOINT = regex.compile(r"(?<=\p{Ll})(?=\p{Lu}\p{Ll})")
 _ON_SIGNS_EVERYWHERE = ("en", "es", "fr", "de", "it", "pt")
 
 
@@ -66,45 +68,39 @@ class Language:
         return SpellingModel(words or ["a"])
 
     def describe(self, tokens: Iterable[tuple[str, bool]]) -> dict[tuple[str, bool], NDArray[np.float64]]:
-        """`FEATURES` of each (text without spaces, whether the lexicon holds it). Case and punctuation play no part."""
-        parts = {token: runs(token[0]) for token in tokens}
+        """`FEATURES` of each (text without spaces, whether the lexicon holds it)."""
+        parts = {token: self._parts(token[0]) for token in tokens}
         words = list({run for own in parts.values() for run in own if not run.isdecimal()})
         likeness = dict(zip(words, self._spelling.word_likeness([unaccented(word) for word in words]), strict=True))
         described = {token: self._describe(own, token[1], likeness) for token, own in parts.items()}
         return {token: np.array([found.get(name, 0.0) for name in FEATURES]) for token, found in described.items()}
 
+    def _parts(self, text: str) -> tuple[str, ...]:
+        """Its runs. Case plays no other part than this: `FreshMart` is two words, as the whole is none."""
+        whole, split = runs(text), runs(_CAMEL_JOINT.sub(" ", text))
+        return split if split != whole and min(map(self.zipf, split)) > min(map(self.zipf, whole)) + 2 else whole
+
     def _describe(self, parts: tuple[str, ...], listed: bool, likeness: dict[str, float]) -> dict[str, float]:
         words = [run for run in parts if not run.isdecimal()]
-        letters = sum(map(len, words))
-        digits = sum(map(len, parts)) - letters
+        length = sum(map(len, parts))
+        zipf, alike = min(map(self.zipf, parts), default=0.0), sum(likeness[word] for word in words)
         if listed:
-            return _frequency(max([LISTED_ZIPF, *map(self.zipf, words[:1])]), letters + digits) | {
-                "letters": letters + digits,
-                "likeness": max(sum(likeness[word] for word in words), 0.0),
-            }
+            return _frequency(max(zipf, _LISTED_ZIPF), length) | {"likeness": max(alike, 0.0)}
+        # No number or code is likelier than another of its shape, so the recogniser alone chooses among them.
         if not words:
-            return {"number": bool(digits), "digits": digits, "blank": not digits}
-        if digits:
-            switches = sum(a.isdecimal() != b.isdecimal() for a, b in zip(parts, parts[1:], strict=False))
-            return {"code": 1, "letters": letters, "digits": digits, "switches": min(switches, 3)}
-        zipf = min(map(self.zipf, words))
-        return _frequency(zipf, letters) | {
-            "letters": letters,
-            "pieces": len(words) - 1,
-            "likeness": sum(likeness[word] for word in words),
-            "foreign": max(_foreign_zipfs().get(words[0], 0.0) - max(zipf, 2), 0) if len(words) == 1 else 0,
-            "compound": max(self._compound(words[0]) - max(zipf, 2.5), 0) if len(words) == 1 else 0,
-        }
-
-    def _compound(self, word: str) -> float:
-        """The rarer half's frequency, at the best cut into two words."""
-        cuts = range(4, min(len(word), 40) - 3)
-        return max((min(self.zipf(word[:cut]), self.zipf(word[cut:])) for cut in cuts), default=0.0)
+            return {"number": bool(parts)}
+        if len(words) < len(parts):
+            return {"code": 1, "switches": min(sum(a.isdecimal() != b.isdecimal() for a, b in pairwise(parts)), 3)}
+        found = _frequency(zipf, length) | {"likeness": alike, "pieces": len(words) - 1}
+        if len(words) == 1:
+            found["foreign"] = max(_foreign_zipfs().get(words[0], 0.0) - max(zipf, 2), 0)
+        return found
 
 
 def _frequency(zipf: float, length: int) -> dict[str, float]:
     """Most short strings are some word, so frequency says more the longer the word is."""
-    return {"zipf": zipf, "common": max(zipf - 2, 0), "long_common": zipf * min(length, _LONG) / _LONG}
+    long_common = zipf * min(length, _LONG) / _LONG
+    return {"zipf": zipf, "common": max(zipf - 2, 0), "long_common": long_common, "letters": min(length, 2 * _LONG)}
 
 
 @lru_cache(maxsize=256)

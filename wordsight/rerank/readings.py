@@ -48,9 +48,6 @@ class Readings:
     ranks_only: bool = False
     """The recogniser gave no scores, and these fall with the square of the rank."""
 
-    def first(self, k: int) -> "Readings":
-        return Readings(self.texts[:k], log_softmax(self.log_scores[:k]), self.ranks_only)
-
 
 def readings_of(item: Item, lexicon: Lexicon) -> Readings:
     if item.candidates is not None:
@@ -71,7 +68,7 @@ def expand(lattice: Lattice, lexicon: Lexicon) -> Readings:
     if lexicon:
         listed = [entry for entry in beam_search(lattice, allowed=lexicon.may_start).items() if entry[0] in lexicon]
         found = dict(listed[:_KEPT_FROM_LEXICON]) | found
-    return _merged(list(found), np.array(list(found.values())), ranks_only=False)
+    return _merged([" ".join(text.split()) for text in found], np.array(list(found.values())), ranks_only=False)
 
 
 def _log_scores(candidates: Sequence[Candidate]) -> tuple[Vector, bool]:

@@ -78,11 +78,11 @@ def _tokens(text: str, lexicon: Lexicon) -> list[tuple[str, bool]]:
 
 
 def _agreement(keys: Sequence[str]) -> list[float]:
-    """The share of letter pairs that each reading has in common with the other leading readings."""
+    """The shares of letter pairs that each reading has in common with the other leading readings, summed."""
     pairs = [set(zip(f" {own}", f"{own} ", strict=True)) for own in keys]
     leading = pairs[:_AGREEING]
     return [
-        sum(len(own & other) / len(own | other) for at, other in enumerate(leading) if at != index) / len(leading)
+        sum(len(own & other) / len(own | other) for at, other in enumerate(leading) if at != index)
         for index, own in enumerate(pairs)
     ]
 
@@ -103,7 +103,7 @@ def relatedness(words: Floats, terms: Floats, confidences: Array, plain: Floats)
 
 
 def affinity(words: Floats, photo: Floats, mean_photo: Floats) -> Array:
-    """[k, d], [d], [d] -> [k]: how much better each word suits this photo than photos in general, in SigLIP's logits."""
+    """[k, d], [d], [d] -> [k]: how much better each word suits this photo than the mean one, as cosines x100."""
     return np.asarray(100 * words @ (photo - mean_photo), np.float64)
 
 

@@ -1,7 +1,15 @@
 """Reading the words in a photo."""
 
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
 from wordsight.schemas.base import Lang, Name, Schema
 from wordsight.schemas.rerank import Lexicon, Ranked
+
+
+def _lines(value: Any) -> Any:
+    return value.splitlines() if isinstance(value, str) else value
 
 
 class ReadOptions(Schema):
@@ -9,8 +17,8 @@ class ReadOptions(Schema):
 
     model: Name = "default"
     lang: Lang = "en"
-    lexicon: Lexicon = []
-    """Words to expect, such as product or street names."""
+    lexicon: Annotated[Lexicon, BeforeValidator(_lines)] = []
+    """Words to expect, such as product or street names. As text, one a line."""
     explain: bool = False
 
 

@@ -14,9 +14,9 @@ from wordsight.errors import BadInput
 from wordsight.formats.cocotext_results import Result, is_results, read_results, write_results
 from wordsight.formats.words import read_words
 from wordsight.jobs.reranking.data import members, picture_of, read_entries
-from wordsight.jobs.reranking.report import SWEEP, Outcomes, Words, report
+from wordsight.jobs.reranking.report import Words, outcomes_of, report
 from wordsight.jobs.run import Run
-from wordsight.rerank.metrics import rank_of, shuffled_owners
+from wordsight.rerank.metrics import shuffled_owners
 from wordsight.rerank.text import fold
 from wordsight.schemas.base import Lang, Name, Schema
 from wordsight.schemas.jobs import Input
@@ -86,11 +86,12 @@ def evaluate(run: Run, params: Params) -> dict[str, Any]:
             run.report(completed=min(run.progress["completed"] + len(batch), run.progress["of"]))
 
     outcomes = {
-        (name, control): [_outcomes(results(model, f.shuffled(params.seed) if control else f.items())) for f in files]
+        (name, control): [outcomes_of(results(model, f.shuffled(params.seed) if control else f.items())) for f in files]
         for name, model, control in rows
     }
     words = [Words(file.name, file.pictures, np.array(file.known) if dictionary else None) for file in files]
-    found = report(words, outcomes, params.seed) | {"task": "rerank", "notes": notes}
+    pinned = {name: model.pinned for name, model in models.items()}
+    found = report(words, outcomes, params.seed) | {"task": "rerank", "models": pinned, "notes": notes}
     if params.write_results:
         scored = results(models[params.models[0]].pinned, (item for file in files for item in file.items()))
         write_results(path := run.scratch / "results.json", (_result(run, item, own[0]) for item, own, _ in scored))
@@ -125,17 +126,6 @@ def _matched_results(run: Run, params: Params, path: Path, notes: list[str]) -> 
             f"{path.name}: {len(items) - len(matched):,} boxes overlap no annotated word, and are not counted."
         )
     return matched
-
-
-def _outcomes(results: Iterable[tuple[Item, list[dict[str, Any]], list[str]]]) -> Outcomes:
-    ranks, confidences = [], []
-    for item, candidates, before in results:
-        depth = {text: rank for rank, text in enumerate(before)}
-        order = [(depth[candidate["text"]], candidate["text"]) for candidate in candidates]
-        lists = ([text for rank, text in order if rank < k] for k in (*SWEEP, len(order)))
-        ranks.append([rank_of(item.truth or "", texts) for texts in lists])
-        confidences.append(sum(own["score"] for own in candidates if fold(own["text"]) == fold(order[0][1])))
-    return Outcomes(np.array(ranks), np.array(confidences))
 
 
 def _result(run: Run, item: Item, best: dict[str, Any]) -> Result:

@@ -49,11 +49,6 @@ def picture_of(entry: Item | Scene) -> str:
     return entry.image or str(entry.id)
 
 
-def is_held_out(entry: Item | Scene, seed: int, share: float) -> bool:
-    digest = hashlib.sha256(f"{seed}/{picture_of(entry)}".encode()).digest()
-    return int.from_bytes(digest[:4]) < share * 2**32
-
-
 def read_sources(run: Run, sources: Sequence[str]) -> tuple[list[Item | Scene], dict[str, Any]]:
     """Everything in these files and collections, each of lists or of scenes, and its description for the record."""
     entries: list[Item | Scene] = []

@@ -1,12 +1,14 @@
 """The figures and tables of a re-ranking evaluation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wordsight.rerank.metrics import Ranks, calibration_error, gain_interval, summary
+from wordsight.rerank.metrics import Ranks, calibration_error, gain_interval, rank_of, summary
+from wordsight.rerank.text import fold
+from wordsight.schemas.rerank import Item
 
 SWEEP = range(1, 11)
 _ALL = "all"
@@ -25,10 +27,22 @@ class Outcomes(NamedTuple):
     """[n]: the score of the winning reading."""
 
 
+def outcomes_of(results: Iterable[tuple[Item, list[dict[str, Any]], list[str]]]) -> Outcomes:
+    """From each item, its re-ranked candidates, and its readings in the recogniser's order."""
+    ranks, confidences = [], []
+    for item, candidates, before in results:
+        depth = {text: rank for rank, text in enumerate(before)}
+        order = [(depth[candidate["text"]], candidate["text"]) for candidate in candidates]
+        lists = ([text for rank, text in order if rank < k] for k in (*SWEEP, len(order)))
+        ranks.append([rank_of(item.truth or "", texts) for texts in lists])
+        confidences.append(sum(own["score"] for own in candidates if fold(own["text"]) == fold(order[0][1])))
+    return Outcomes(np.array(ranks), np.array(confidences))
+
+
 def report(
     files: Sequence[Words], outcomes: Mapping[tuple[str, bool], Sequence[Outcomes]], seed: int
 ) -> dict[str, Any]:
-    """`outcomes` has, by (model, whether its context was shuffled), one entry for each file. The recogniser is first."""
+    """`outcomes`: by (model, whether its context was shuffled), an entry for each file. The recogniser is first."""
     groups = [(file.file, [index]) for index, file in enumerate(files)]
     groups += [(_ALL, list(range(len(files))))] * (len(files) > 1)
     results = []

@@ -1,0 +1,99 @@
+"""The paper's Table 1 on its own lists, cross-validated by image through the training and evaluation jobs.
+
+    python benchmarks/rerank_paper.py DATA [--skip-fdclstm]
+
+It trains its models in the store at WORDSIGHT_HOME.
+"""
+
+import argparse
+import random
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from wordsight.formats.jsonl import read_jsonl
+from wordsight.formats.words import read_words
+from wordsight.jobs.reranking.report import SWEEP, Words, outcomes_of, report
+from wordsight.rerank.metrics import shuffled_owners
+from wordsight.rerank.text import fold
+from wordsight.schemas.rerank import Item
+from wordsight_cli.local import LocalClient
+
+UNTRAINED = ("unigram", "belief-revision", "belief-revision-caption", "default")
+RERANKER_FOLDS, FDCLSTM_FOLDS = 10, 2
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path, help="the folder that holds rerank/")
+    parser.add_argument("--skip-fdclstm", action="store_true", help="leave out the four trainings that take minutes")
+    arguments = parser.parse_args()
+    folder = arguments.data.resolve() / "rerank"
+    items = [item for _, item in read_jsonl(folder / "cocotext-paper.jsonl", Item)]
+    scenes = [str(folder / "cocotext-scenes.jsonl")]
+    turns = random.Random(0).sample(range(len(items)), len(items))  # Each list is of another image.
+    donors = shuffled_owners([item.id for item in items])
+    shuffled = [item.model_copy(update={"context": items[at].context}) for item, at in zip(items, donors, strict=True)]
+    results = defaultdict(dict)
+
+    with LocalClient() as client:
+
+        def score(label, model, chosen, *, control=True):
+            for is_control, lists in ((False, items), (True, shuffled))[: 1 + control]:
+                found = client.rerank((lists[at].model_dump(exclude={"truth"}) for at in chosen), model=model)
+                results[label, is_control] |= {at: own["candidates"] for at, own in zip(chosen, found, strict=True)}
+
+        def folds(count, kind, **params):
+            for number in range(count):
+                held = [at for at, turn in enumerate(turns) if turn % count == number]
+                path = client.store.settings.home / "fold.jsonl"
+                path.write_text(
+                    "\n".join(i.model_dump_json() for i, t in zip(items, turns, strict=True) if t % count != number)
+                )
+                started = time.process_time()
+                job = client.run(kind, {"files": [str(path)], "scenes": scenes, "name": f"fold-{number}", **params})
+                print(
+                    f"{kind} {params}: {time.process_time() - started:.0f} CPU s, {job['result']['curves']}", flush=True
+                )
+                yield job["result"]["model"], held
+
+        score("recogniser", "recogniser", range(len(items)), control=False)
+        for name in UNTRAINED:
+            score(name, f"{name}@built-in", range(len(items)), control=name != "unigram")
+        for attention in () if arguments.skip_fdclstm else (False, True):
+            for model, held in folds(FDCLSTM_FOLDS, "train-relatedness", attention=attention):
+                for suffix in ("", "+lexicon"):
+                    score(f"FDCLSTM{'_AT' * attention}{suffix}", model + suffix, held)
+        for model, held in folds(RERANKER_FOLDS, "train-reranker"):
+            score("train reranker", model, held)
+
+    dictionary = {fold(word) for word in read_words(folder / "lexicon-90k.txt")}
+    words = Words("", [item.id for item in items], np.array([fold(item.truth) in dictionary for item in items]))
+    before = [[candidate.text for candidate in item.candidates] for item in items]
+    outcomes = {
+        row: [outcomes_of((item, found[at], before[at]) for at, item in enumerate(items))]
+        for row, found in results.items()
+    }
+    rows = {(row["model"], row["shuffled"]): row for row in report([words], outcomes, seed=0)["results"]}
+    print(
+        "| Model | full | dict | list | MRR | Gain (95% interval) | Fixed | Broken | Best k | Shuffled |\n"
+        + "|---" * 10
+        + "|"
+    )
+    for (name, is_control), row in rows.items():
+        if not is_control:
+            cells = [name, *(f"{row[measure]:.1f}" for measure in ("full", "dict", "list", "mrr"))]
+            cells += [
+                "{:+.2f} ({:+.1f} to {:+.1f})".format(row["gain"], *row["gain_interval"]),
+                row["fixed"],
+                row["broken"],
+            ]
+            cells += [f"{SWEEP[np.argmax(row['full_by_k'])]}: {max(row['full_by_k']):.1f}"]
+            cells += [f"{rows[name, True]['full']:.1f}" if (name, True) in rows else ""]
+            print("| " + " | ".join(map(str, cells)) + " |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,29 @@
+"""Reading the words in a photo."""
+
+from typing import Any
+
+from flask import request
+from pydantic import ValidationError
+
+from wordsight.errors import BadInput
+from wordsight.schemas.base import describe
+from wordsight.schemas.read import ReadOptions, ReadResponse
+from wordsight.scoring.read import read
+from wordsight_web.backend import Backend
+from wordsight_web.bodies import uploaded_image
+from wordsight_web.routing import route
+
+
+@route("POST", "/v1/read", scope="score", reply=ReadResponse, upload="image")
+def read_photo(backend: Backend, query: ReadOptions) -> dict[str, Any]:
+    """Find and recognise the words in a photo, and re-rank those in doubt. The photo is not stored.
+
+    In a multipart request the options may be form fields. `lexicon` has an entry on each line.
+    """
+    _, photo = uploaded_image(backend.store.settings)
+    form = request.form.to_dict() if request.mimetype == "multipart/form-data" else {}
+    try:
+        options = ReadOptions.model_validate(query.model_dump() | form)
+    except ValidationError as error:
+        raise BadInput(describe(error)) from None
+    return read(backend.store, backend.infer, photo, options)
