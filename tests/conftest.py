@@ -69,7 +69,7 @@ def client(settings):
 
 @pytest.fixture
 def cli(settings, capsys, monkeypatch):
-    """`cli("jobs", "list")` runs the command line in this process and gives `.code`, `.out`, `.err`, `.json`, `.lines`."""
+    """`cli("jobs", "list")` runs in this process and gives `.code`, `.out`, `.err`, `.json`, `.lines`."""
     return Cli(capsys, monkeypatch)
 
 

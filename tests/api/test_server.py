@@ -1,0 +1,95 @@
+"""`wordsight serve` as real processes."""
+
+import stat
+
+import httpx2
+import pandas as pd
+import psutil
+import pytest
+
+from tests.support.harness import Served, eventually
+from tests.support.pictures import jpeg, write_folder
+from wordsight import Client
+from wordsight.errors import Forbidden, Unauthorized, Unavailable
+
+
+def companion(server, role):
+    children = psutil.Process(server.process.pid).children()
+    return next((child for child in children if child.status() != "zombie" and role in child.cmdline()), None)
+
+
+def test_the_first_start_makes_a_private_key_and_listens_on_loopback(settings, tmp_path, cli):
+    with Served(tmp_path, WORDSIGHT_API_KEY="") as server:
+        key_file = settings.home / "admin.key"
+        key = key_file.read_text().strip()
+        assert stat.S_IMODE(key_file.stat().st_mode) == 0o600
+        assert key not in server.log.read_text()
+        with Client(server.url, key) as admin, Client(server.url, "wrong") as stranger:
+            assert list(admin.jobs()) == []
+            with pytest.raises(Unauthorized):
+                stranger.models()
+
+        family = [main := psutil.Process(server.process.pid), *main.children(recursive=True)]
+        listening = [link for process in family for link in process.net_connections() if link.status == "LISTEN"]
+        assert {link.laddr.ip for link in listening} == {"127.0.0.1"}
+        second = cli("serve", "--port", server.port)
+        assert second.code == 2
+        assert "--port" in second.err
+
+        main.kill()
+        eventually(lambda: all(not each.is_running() or each.status() == "zombie" for each in family))
+
+
+def test_the_command_line_works_against_a_server(server, cli, monkeypatch, tmp_path):
+    folder = write_folder(tmp_path / "photos", range(3))
+    with pytest.raises(Forbidden):
+        server.client.submit("ingest", {"source": str(folder)})
+    monkeypatch.setenv("WORDSIGHT_URL", server.url)
+    monkeypatch.setenv("WORDSIGHT_API_KEY", server.key)
+    monkeypatch.setenv("WORDSIGHT_HOME", str(tmp_path / "unused"))
+
+    assert cli("ingest", folder, "--features", "small", "--json").json["counts"]["done"] == 3
+    assert cli("export", tmp_path / "out.parquet", "--features", "small").code == 0
+
+    assert sorted(pd.read_parquet(tmp_path / "out.parquet")["name"]) == ["000.jpg", "001.jpg", "002.jpg"]
+    assert not (tmp_path / "unused").exists()
+
+
+def test_a_dead_inference_process_comes_back_and_stored_features_never_needed_it(server):
+    image_id = server.client.add_image(jpeg(1), features=["small"])
+    inference = companion(server, "inference")
+
+    inference.suspend()
+    assert server.client.vectors([image_id], "small").shape == (1, 512)
+    inference.kill()
+
+    assert server.client.vectors([server.client.add_image(jpeg(2), features=["small"])], "small").shape == (1, 512)
+    assert companion(server, "inference").pid != inference.pid
+
+
+def test_a_body_of_unknown_length_is_taken_whole_or_refused(settings, tmp_path):
+    with Served(tmp_path, WORDSIGHT_MAX_FILE_MB="1", WORDSIGHT_MAX_BODY_MB="1") as server:
+        stored = server.http.post("/v1/files", content=iter([b"a" * 500_000, b"b" * 500_000])).json()
+        assert len(server.http.get(f"/v1/files/{stored['id']}").content) == 1_000_000
+        assert server.http.post("/v1/jobs", content=iter([b'{"kind":', b'"compact"}'])).status_code == 202
+        for path in ("/v1/files", "/v1/jobs"):
+            assert server.http.post(path, content=iter([b" " * 600_000] * 2)).status_code == 413
+
+
+def test_the_client_retries_with_one_idempotency_key_and_then_gives_up():
+    keys = []
+
+    def overloaded(request):
+        keys.append(request.headers["Idempotency-Key"])
+        return httpx2.Response(503)
+
+    transport = httpx2.MockTransport(overloaded)
+    with Client("http://127.0.0.1", retries=2, transport=transport) as client, pytest.raises(Unavailable):
+        client.submit("compact")
+    assert len(keys) == 3
+    assert len(set(keys)) == 1
+
+
+def test_the_client_sends_a_long_input_in_batches(client):
+    ids = [f"{number:064x}" for number in range(2500)]
+    assert [row["id"] for row in client.features(["resnet50"], images=ids)] == ids

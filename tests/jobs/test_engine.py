@@ -1,0 +1,147 @@
+import sys
+import threading
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+from tests.support.harness import eventually
+from wordsight.errors import BadInput, Conflict, StoreAway
+from wordsight.jobs import control, kind, kinds, records
+from wordsight.jobs.dispatch import next_chunk
+from wordsight.jobs.engine import step
+from wordsight.jobs.kind import QUEUES
+from wordsight.jobs.leases import claim
+from wordsight.schemas.jobs import ItemsQuery, JobRequest
+from wordsight.store.tables import chunks
+
+pytestmark = pytest.mark.usefixtures("both_modes")
+
+
+@pytest.fixture(autouse=True)
+def numbers(monkeypatch):
+    monkeypatch.setattr(kinds, "__path__", [*kinds.__path__, str(Path(__file__).with_name("kinds"))])
+    kind.kind_names.cache_clear()
+    yield import_module("wordsight.jobs.kinds.numbers")
+    del sys.modules["wordsight.jobs.kinds.numbers"]
+    kind.kind_names.cache_clear()
+
+
+def submit(store, count=10, resume=False, **options):
+    request = JobRequest(kind="numbers", params={"count": count}, resume=resume)
+    return control.submit(store, request, trusted=False, **options)
+
+
+def waiting(store, job_id):
+    return next(filter(None, (next_chunk(store, queue, [job_id]) for queue in QUEUES)), None)
+
+
+def drain(store, job_id):
+    while chunk_id := waiting(store, job_id):
+        step(store, chunk_id)
+    return records.show(store, job_id)
+
+
+def expire_leases(store):
+    with store.db.write() as connection:
+        connection.execute(chunks.update().values(lease_until=0))
+
+
+def test_items_pass_through_each_step_and_end_in_order(client, numbers):
+    job = client.run("numbers", {"count": 30})
+    assert job["counts"] == {"total": 30, "done": 30, "skipped": 0, "failed": 0}
+    assert job["result"] == {"values": list(range(0, 60, 2))}
+    assert set(numbers.seen.values()) == {1}
+
+
+def test_retry_runs_only_what_failed(store, numbers):
+    numbers.faults.update({3: "fail", 8: "fail"})
+    job = drain(store, submit(store))
+    assert (job["status"], job["counts"]["failed"]) == ("succeeded", 2)
+    assert job["failures"] == [{"cause": "unlucky", "host": "host", "count": 2}]
+    first = records.item_page(store, job["id"], ItemsQuery(status="failed", limit=1))
+    second = records.item_page(store, job["id"], ItemsQuery(status="failed", cursor=first["next"]))
+    assert [item["name"] for item in first["items"] + second["items"]] == ["n3", "n8"]
+
+    numbers.faults.clear()
+    numbers.seen.clear()
+    control.retry(store, job["id"])
+    job = drain(store, job["id"])
+    assert job["counts"] == {"total": 10, "done": 10, "skipped": 0, "failed": 0}
+    assert job["result"] == {"values": list(range(0, 20, 2))}
+    assert set(numbers.seen) == {3, 8}
+
+
+def test_an_item_that_crashes_its_step_fails_alone_without_its_message(store, numbers):
+    numbers.faults[5] = RuntimeError("password=hunter2")
+    job = drain(store, submit(store))
+    assert job["counts"] == {"total": 10, "done": 9, "skipped": 0, "failed": 1}
+    (item,) = records.item_page(store, job["id"], ItemsQuery(status="failed"))["items"]
+    assert item["name"] == "n5"
+    assert "hunter2" not in str(item)
+
+
+def test_bad_input_fails_the_job_with_its_message(store, numbers):
+    numbers.faults[5] = BadInput("line 6 is wrong")
+    job = drain(store, submit(store))
+    assert (job["status"], job["error"], job["error_status"]) == ("failed", "line 6 is wrong", 422)
+
+
+def test_a_job_waits_for_the_store_without_using_up_its_tries(store, numbers):
+    numbers.faults[1] = StoreAway("away")
+    job_id = submit(store)
+    for _ in range(store.settings.max_attempts + 2):
+        assert drain(store, job_id)["status"] == "running"
+        expire_leases(store)
+    numbers.faults.clear()
+    assert drain(store, job_id)["counts"]["done"] == 10
+
+
+def test_a_chunk_is_held_by_one_worker_and_counted_once(store, numbers):
+    def stall(_):
+        del numbers.faults[0]
+        assert claim(store, held) is None
+        expire_leases(store)
+        assert step(store, held)
+
+    job_id = submit(store, count=4)
+    while not (held := next_chunk(store, "extract", [job_id])):
+        step(store, waiting(store, job_id))
+    numbers.faults[0] = stall
+    step(store, held)
+
+    assert not step(store, held)
+    assert numbers.seen[0] == 2
+    assert drain(store, job_id)["counts"] == {"total": 4, "done": 4, "skipped": 0, "failed": 0}
+
+
+def test_cancel_stops_a_running_step_and_retry_takes_the_job_up(store, numbers):
+    numbers.faults[5] = lambda run: eventually(run.check)
+    job_id = submit(store)
+    worker = threading.Thread(target=drain, args=(store, job_id))
+    worker.start()
+    eventually(lambda: numbers.seen[5])
+    control.cancel(store, job_id)
+    worker.join()
+    job = records.show(store, job_id)
+    assert (job["status"], job["counts"]["done"]) == ("cancelled", 4)
+
+    numbers.faults.clear()
+    control.retry(store, job_id)
+    assert drain(store, job_id)["counts"]["done"] == 10
+    assert numbers.seen[0] == 1
+
+
+def test_resuming_plans_again_without_adding_an_item_twice(store):
+    job_id = submit(store)
+    step(store, waiting(store, job_id))
+    assert submit(store, resume=True) == job_id
+    assert submit(store, count=11, resume=True) != job_id
+    assert drain(store, job_id)["counts"] == {"total": 10, "done": 10, "skipped": 0, "failed": 0}
+    assert submit(store, resume=True) != job_id
+
+
+def test_an_idempotency_key_starts_one_job(store):
+    assert submit(store, idempotency_key="k") == submit(store, idempotency_key="k")
+    with pytest.raises(Conflict):
+        submit(store, count=3, idempotency_key="k")
