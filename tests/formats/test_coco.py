@@ -52,11 +52,11 @@ def test_instances(write, content):
     assert (own.id, own.mirror_path, own.url) == ("own", None, None)
 
 
-def test_captions_and_those_of_unlisted_images(write, caplog):
+def test_captions_and_those_of_unlisted_images(write):
     captions = [{"image_id": image, "caption": text} for image, text in [(9, "A cat.\n"), (9, " Two  cats"), (1, "x")]]
-    first, *_ = read_coco(write(json.dumps({"images": INSTANCES["images"], "annotations": captions})))
+    with pytest.warns(UserWarning, match="1 annotations were left out"):
+        first, *_ = read_coco(write(json.dumps({"images": INSTANCES["images"], "annotations": captions})))
     assert first.captions == ["A cat.", "Two cats"]
-    assert "1 annotations belong to images that the file does not list" in caplog.text
 
 
 @pytest.mark.parametrize(("outline", "unread"), [("polygon", {}), ("mask", {"utf8_string": ""})], ids=["v1.4", "v2"])

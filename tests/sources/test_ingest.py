@@ -195,6 +195,12 @@ def test_coco_adds_the_licence_to_images_first_ingested_as_a_folder(both_modes, 
     assert held()["1.jpg"]["licence"] == "CC BY 2.0"
 
 
+def test_annotations_without_an_image_are_reported(ingest, write):
+    source = write("instances.json", OBJECTS | {"images": COCO["images"][1:]})
+    (note,) = ingest(source, "--images", write("images/2.jpg", picture(2)).parent).json["result"]["notes"]
+    assert "1 annotations were left out" in note
+
+
 def test_coco_text_keeps_words_and_boxes(ingest, store, web, write):
     name = "COCO_train2014_000000000064.jpg"
     web.add(f"/coco/train2014/{name}", picture(1))

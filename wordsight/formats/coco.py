@@ -5,11 +5,11 @@ part, and annotations wait for their image in a temporary database on disk.
 """
 
 import html
-import logging
 import re
 import sqlite3
+import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypeVar
@@ -21,8 +21,6 @@ from wordsight.errors import BadInput
 from wordsight.formats.jsonstream import first_value, list_items, map_values, top_keys
 from wordsight.formats.text import open_text, tidy
 from wordsight.schemas.base import describe
-
-log = logging.getLogger(__name__)
 
 _COCO_KEYS = ("images", "annotations", "categories", "licenses")
 _COCO_TEXT_KEYS = ("imgs", "anns", "cats", "imgToAnns")
@@ -96,7 +94,7 @@ def is_coco(path: Path) -> bool:
     return start.lstrip().startswith("{") and re.search(rf'"({keys})"\s*:\s*[\[{{]', start) is not None
 
 
-def read_coco(path: Path) -> Iterator[CocoImage]:
+def read_coco(path: Path, warn: Callable[[str], None] = warnings.warn) -> Iterator[CocoImage]:
     """Every image in file order, with or without annotations."""
     is_text = next((key for key in top_keys(path) if key in _COCO_KEYS + _COCO_TEXT_KEYS), None) in _COCO_TEXT_KEYS
     parts, images, annotations = (map_values, "imgs", "anns") if is_text else (list_items, "images", "annotations")
@@ -134,7 +132,7 @@ def read_coco(path: Path) -> Iterator[CocoImage]:
     if not count:
         raise BadInput(f"{path.name}: no images are listed under {images!r}; is this a COCO annotation file?")
     if unmatched > 0:
-        log.warning("%s: %d annotations belong to images that the file does not list", path.name, unmatched)
+        warn(f"{path.name}: {unmatched:,} annotations were left out, since the file does not list their images.")
 
 
 def _entries(path: Path, part: str, entries: Iterable[Any], model: type[E]) -> Iterator[E]:

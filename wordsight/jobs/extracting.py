@@ -43,7 +43,7 @@ def extract_step(run: Run, _: Any, items: list[Item]) -> list[Outcome]:
 
 
 def versions_result(run: Run, *_: Any) -> dict[str, Any]:
-    """A job's result: the versions extracted, and what to do about any that are not served."""
+    """A job's result: the versions extracted, the plan's notes, and what to do about versions that are not served."""
     extracted = fixed_versions(run)
     notes = [
         f"{version.reference} is stored beside the served version. "
@@ -51,4 +51,4 @@ def versions_result(run: Run, *_: Any) -> dict[str, Any]:
         for version in extracted
         if not version.served
     ]
-    return {"features": [version.reference for version in extracted], "notes": notes}
+    return {"features": [version.reference for version in extracted], "notes": run.progress.get("notes", []) + notes}

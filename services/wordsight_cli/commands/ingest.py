@@ -9,8 +9,7 @@ from wordsight_cli.waiting import run_job
 
 def _source(context: click.Context, argument: click.Parameter, text: str) -> str | Path:
     """An address goes to the job as it is; anything else must be a path that exists."""
-    source: str | Path = text if "://" in text else FILE_OR_FOLDER.convert(text, argument, context)  # type: ignore[assignment]
-    return source
+    return text if "://" in text else FILE_OR_FOLDER.convert(text, argument, context)
 
 
 @click.command()

@@ -8,14 +8,15 @@ from typing import Any
 from wordsight.errors import BadInput
 from wordsight.formats.coco import CocoImage, read_coco
 from wordsight.jobs.ingesting.entries import Entry
+from wordsight.jobs.run import Run
 
 
-def entries(source: Path, folder: Path | None, mirror: str) -> Iterator[Entry]:
-    for position, image in enumerate(read_coco(source)):
+def entries(run: Run, source: Path, folder: Path | None) -> Iterator[Entry]:
+    for position, image in enumerate(read_coco(source, warn=lambda note: run.report(notes=[note]))):
         yield Entry(
             name=image.file_name,
             origin="path" if folder else "url",
-            address=_path(image, folder) if folder else _url(source, image, mirror),
+            address=_path(image, folder) if folder else _url(source, image, run.settings.coco_mirror),
             position=position,
             external_id=image.id,
             url=image.url,

@@ -30,7 +30,7 @@ def list_items(run: Run, source: str, collection: str, *, images: str | None, in
         items = _for_later(buckets.entries(run.store, source, in_place=in_place))
     elif reads_coco:
         folder = _image_folder(run, images) if images else None
-        items = _by_reach(run, collection, coco.entries(path, folder, run.settings.coco_mirror), folder)
+        items = _by_reach(run, collection, coco.entries(run, path, folder), folder)
     elif path.is_dir() or is_image_name(path.name):
         items = _by_reach(run, collection, folders.entries(run, path), path)
     elif is_archive(path):
