@@ -5,39 +5,39 @@ import pytest
 
 from wordsight.jobs.kinds.train_similarity import held_out, score_range
 
-ANIMALS = ("dog", "cat", "horse", "bird", "goat")
-SENTENCES = [(f"A {animal} is {action}.", animal) for animal, action in product(ANIMALS, ("eating", "asleep", "wet"))]
+THINGS = ("dogs are asleep", "cars were sold", "people were hurt", "rooms are free")
+SENTENCES = [(f"{count} {thing}.", thing) for count, thing in product((2, 7, 15, 40), THINGS)]
 
 
 @pytest.fixture
-def by_animal(tmp_path):
-    """A user to whom only the animal matters, scoring from 10 to 90."""
+def own_pairs(tmp_path):
+    """A user to whom numbers do not matter, scoring from 10 to 90."""
     rows = [f"{a},{b},{90 if x == y else 10}\n" for (a, x), (b, y) in product(SENTENCES, repeat=2) if a != b]
     (tmp_path / "mine.csv").write_text("sentence1,sentence2,score\n" + "".join(rows))
     return tmp_path / "mine.csv"
 
 
 @pytest.mark.parametrize("pairs_for_a_head", [1000, 100])
-def test_a_trained_model_fits_the_user_and_can_be_promoted(cli, client, by_animal, monkeypatch, pairs_for_a_head):
+def test_a_trained_model_fits_the_user_and_can_be_promoted(cli, client, own_pairs, monkeypatch, pairs_for_a_head):
     monkeypatch.setattr("wordsight.inference.similarity_training.PAIRS_FOR_A_HEAD", pairs_for_a_head)
-    result = cli("train", "similarity", by_animal, "--name", "mine", "--json").json["result"]
+    result = cli("train", "similarity", own_pairs, "--name", "mine", "--json").json["result"]
     assert result["model"] == "mine@1"
     assert result["data"]["score_range"] == [10, 90]
     assert result["metrics"]["mine"]["mean error"] < result["metrics"]["default"]["mean error"] - 0.03
 
-    pair = [("A dog is wet.", "A goat is wet.")]
+    pair = [("3 ships have left.", "9 ships have left.")]
     (before,), (trained,) = client.similarity(pair), client.similarity(pair, model="mine", explain=True)
-    assert trained["score"] < before["score"]
+    assert trained["score"] > before["score"] + 0.2
     learned = [signal for signal in trained["explanation"]["signals"] if signal["name"].startswith("learned")]
     assert bool(learned) == (pairs_for_a_head == 100)
     client.promote("mine", task="similarity")
     assert client.similarity(pair) == [{"score": trained["score"]}]
 
 
-def test_training_refuses_a_taken_name_and_too_few_pairs(cli, by_animal):
-    assert "built-in" in cli("train", "similarity", by_animal, "--name", "txt-oa").err
-    by_animal.write_text("\n".join(by_animal.read_text().splitlines()[:6]))
-    ran = cli("train", "similarity", by_animal, "--name", "mine")
+def test_training_refuses_a_taken_name_and_too_few_pairs(cli, own_pairs):
+    assert "built-in" in cli("train", "similarity", own_pairs, "--name", "txt-oa").err
+    own_pairs.write_text("\n".join(own_pairs.read_text().splitlines()[:6]))
+    ran = cli("train", "similarity", own_pairs, "--name", "mine")
     assert ran.code == 2
     assert "There are 5" in ran.err
 

@@ -28,6 +28,9 @@ class AlignedWords(Schema):
     first: str
     second: str
     similarity: float
+    row: int
+    """The first word's position in `words`."""
+    column: int
 
 
 class Signal(Schema):
@@ -39,6 +42,9 @@ class Signal(Schema):
 
 
 class Explanation(Schema):
+    words: tuple[list[str], list[str]]
+    matrix: list[list[float]] | None
+    """Every word against every word. Null if a sentence has over 64 words."""
     aligned: list[AlignedWords]
     unaligned: tuple[list[str], list[str]]
     """Words of each sentence that have no partner."""

@@ -32,10 +32,12 @@ def fit(distances: Mapping[str, Array], gold: Sequence[float] | Array) -> Blend:
     table = np.stack(list(distances.values()), axis=1).astype(np.float64)
     start = np.array([1.5, *[1.5 / len(distances)] * len(distances)])
 
+    bounds = [0.3, *[0] * len(distances)], [4, *[np.inf] * len(distances)]
+
     def errors(values: Array) -> Array:
         # The slight pull towards the start keeps a fit to a handful of pairs, or to an absent signal, in bounds.
         return np.concatenate([np.exp(-((table @ values[1:]) ** values[0])) - gold, 0.05 * (values - start)])
 
-    power, *weights = least_squares(errors, start, bounds=([0.3, *[0] * len(distances)], np.inf)).x.round(4).tolist()
+    power, *weights = least_squares(errors, start, bounds=bounds).x.round(4).tolist()
     floor = min(_LEAST_WEIGHT, max(weights))
     return Blend(power, {name: weight for name, weight in zip(distances, weights, strict=True) if weight >= floor})

@@ -9,6 +9,8 @@ from wordsight.encoders.arrays import Array
 from wordsight.similarity.sentences import align, check_length
 from wordsight.similarity.words import spans
 
+_MATRIX_WORDS = 64
+
 
 def word_vectors(text: str, tokens: Array, offsets: Array) -> tuple[list[str], Array]:
     """The words as written, and for each the sum of the token vectors that overlap it."""
@@ -27,8 +29,16 @@ def aligned_words(first: Sequence[str], second: Sequence[str], similarities: Arr
     }
     taken = set(partners.values())
     return {
+        "words": [list(first), list(second)],
+        "matrix": similarities.astype(float).round(3).tolist() if max(similarities.shape) <= _MATRIX_WORDS else None,
         "aligned": [
-            {"first": first[row], "second": second[column], "similarity": round(float(similarities[row, column]), 3)}
+            {
+                "first": first[row],
+                "second": second[column],
+                "row": int(row),
+                "column": int(column),
+                "similarity": round(float(similarities[row, column]), 3),
+            }
             for row, column in partners.items()
         ],
         "unaligned": [

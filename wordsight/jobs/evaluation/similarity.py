@@ -55,7 +55,13 @@ def evaluate(run: Run, params: Params) -> dict[str, Any]:
         model: {name: round(fmean(r[name] for r in results if r["model"] == model), 2) for name in MEASURES}
         for model in pinned
     }
-    report = {"task": "similarity", "results": results, "means": means, "tables": [_table(results, means)]}
+    report = {
+        "task": "similarity",
+        "models": pinned,
+        "results": results,
+        "means": means,
+        "tables": [_table(results, means)],
+    }
     if params.plot:
         plot = run.scratch / f"similarity.{params.plot}"
         _draw(results, points, len(paths), plot)

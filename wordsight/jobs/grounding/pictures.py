@@ -29,7 +29,9 @@ def on_the_web(run: Run, service: str, key: Key, count: int) -> Found:
     from wordsight.sources.hits import Hit
 
     hits: list[Hit] = import_module(f"wordsight.sources.{service}").search(*key, count, run.settings, check=run.check)
-    stored = images.named(run.store, COLLECTION, [hit.url for hit in hits])
+    stored: dict[str, str] = {
+        row.name: row.image_id for row in images.named(run.store, COLLECTION, [hit.url for hit in hits])
+    }
 
     def fetch(hit: Hit) -> Incoming | BadInput | str:
         if hit.url in stored:

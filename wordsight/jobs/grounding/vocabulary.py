@@ -5,8 +5,8 @@ from itertools import islice
 from pathlib import Path
 
 from wordsight.errors import BadInput
+from wordsight.formats.layouts import number
 from wordsight.formats.pairs import Pair, read_pairs
-from wordsight.formats.tables import number
 from wordsight.formats.text import read_lines
 from wordsight.formats.words import read_words
 from wordsight.schemas.words import MAX_WORD_CHARS
