@@ -12,6 +12,7 @@ from contextlib import suppress
 import click
 import numpy as np
 import psutil
+from sqlalchemy import func, select
 
 from benchmarks.rig import Rig, own_servers
 
@@ -72,7 +73,9 @@ def main(count: int, resnet_images: int) -> None:
         resnet = measure(rig, "resnet50", resnet_images)
         rig.add_workers(1, program=program)
         ratio = measure(rig, "trivial", count) / resnet
-    print(f"\nBookkeeping runs at {ratio:.1f} times the ResNet-50 rate; the target is {TARGET}.")
+        size = rig.store.db.first(select(func.pg_database_size(func.current_database())))[0]
+    print(f"\nThe database holds {size / count:,.0f} bytes an image, with one feature and one job's items.")
+    print(f"Bookkeeping runs at {ratio:.1f} times the ResNet-50 rate; the target is {TARGET}.")
     raise SystemExit(ratio < TARGET)
 
 

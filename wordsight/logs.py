@@ -17,7 +17,7 @@ def configure_logs(level: str) -> None:
     renderer = structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()
     formatter = structlog.stdlib.ProcessorFormatter
     # Tracebacks become plain text first: the richer forms print local variables, secrets among them.
-    last = [formatter.remove_processors_meta, structlog.processors.format_exc_info, renderer]
+    last: list[Any] = [formatter.remove_processors_meta, structlog.processors.format_exc_info, renderer]
     handler = logging.StreamHandler()
     handler.setFormatter(formatter(foreign_pre_chain=context, processors=last))
     logging.basicConfig(level=level.upper(), handlers=[handler], force=True)

@@ -39,7 +39,17 @@ class Postgres(Process):
         data.mkdir(mode=0o700, exist_ok=True)
         as_user = _leave_root(data, self.bin)
         if not (data / "data").exists():
-            initdb = [self.bin / "initdb", "-D", data / "data", "-U", USER, "-A", "scram-sha-256", "-E", "UTF8"]
+            initdb = [
+                str(self.bin / "initdb"),
+                "-D",
+                str(data / "data"),
+                "-U",
+                USER,
+                "-A",
+                "scram-sha-256",
+                "-E",
+                "UTF8",
+            ]
             (data / "password").write_text(password)
             options = ["--no-locale", "--no-sync", f"--pwfile={data / 'password'}"]
             subprocess.run([*as_user, *initdb, *options], check=True, stdout=subprocess.DEVNULL, cwd=data)

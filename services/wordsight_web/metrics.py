@@ -11,7 +11,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, get_args
 
 import structlog
-from flask import Flask, Response, request
+from flask import Flask, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, REGISTRY, CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
@@ -71,6 +71,7 @@ def _observed(application: Callable[..., Iterable[bytes]], *, log_all: bool) -> 
 
         def start(status: str, headers: list[tuple[str, str]], *more: Any) -> Any:
             seconds = time.perf_counter() - started
+            request = environ["werkzeug.request"]  # Several times quicker than Flask's proxy for it.
             # The rule, not the path: a label must not take a value for every id, or for every stray request.
             method, route = (request.method, request.url_rule.rule) if request.url_rule else ("other", "other")
             count, duration = _series(method, route, status[:3])

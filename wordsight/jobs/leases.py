@@ -98,7 +98,7 @@ def claim(store: Store, chunk_id: int, place: str = HERE) -> Lease | None:
     )
     with store.db.write() as connection:
         row = connection.execute(taken).first()
-    return row and Lease(store, chunk_id, row.job_id, row.phase, row.step, row.attempts, owner)
+    return Lease(store, chunk_id, row.job_id, row.phase, row.step, row.attempts, owner) if row else None
 
 
 def release_dead_owners(store: Store, place: str = HERE) -> None:

@@ -24,7 +24,7 @@ LOOKUPS = Counter("wordsight_cache_lookups", "Cache look-ups.", ["result"])
 
 class Cache:
     def __init__(self, settings: Settings) -> None:
-        self._local = LRUCache(settings.cache_memory_mb << 20, lambda value: len(value) + ENTRY_OVERHEAD_BYTES)
+        self._local: Any = LRUCache(settings.cache_memory_mb << 20, lambda value: len(value) + ENTRY_OVERHEAD_BYTES)
         self._lock = threading.Lock()
         self._shared = SharedCache(settings) if settings.cache_url or settings.redis_url else None
         self._hits, self._misses = LOOKUPS.labels("hit"), LOOKUPS.labels("miss")

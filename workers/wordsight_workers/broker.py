@@ -87,7 +87,7 @@ class Broker:
                 producer = self._app.amqp.Producer(self._connection, auto_declare=False)
                 for message in messages:
                     # The default exchange needs no routing table in Redis, so a flush loses no later message.
-                    route = {"queue": message.queue, "exchange": "", "routing_key": message.queue, "declare": []}
+                    route = {"queue": message.queue, "exchange": "", "routing_key": message.queue, "declare": ()}
                     options = {"producer": producer, "retry": False, "headers": {"sent_at": message.sent_at}}
                     self._app.send_task(
                         TASK, (message.chunk_id, message.job_id), ignore_result=True, **route, **options
