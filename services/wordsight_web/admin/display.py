@@ -76,6 +76,5 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "prose": prose,
     "is_web_address": is_web_address,
     "pace": pace.pace,
-    "curve": charts.curve,
     "axis": charts.axis,
 }

@@ -63,9 +63,7 @@ def fields_of(store: Store, model: type[BaseModel]) -> list[Field]:
         default = schema.get("const") if info.is_required() else info.get_default(call_default_factory=True)
         if name == "features" and default is None and not info.is_required():
             default = store.settings.default_features
-        # The page has its own words for what the type `Input` says about ids and paths.
         text = outer.get("description") or schema.get("description", "")
-        text = "" if "/v1/files" in text else text
         fields.append(Field(name, widget, text, info.is_required(), _as_typed(widget, default), [*map(str, choices)]))
     return sorted(fields, key=lambda field: not field.required)
 
@@ -129,4 +127,4 @@ def _as_typed(widget: Widget, value: Any) -> list[str]:
         return (
             [*map(str, value)] if widget == "checks" else [(", " if widget == "list" else "\n").join(map(str, value))]
         )
-    return [f"{value:g}" if isinstance(value, float) else str(value)]
+    return [str(value)]

@@ -16,8 +16,8 @@ from wordsight_workers.presence import live_workers
 JOBS_SHOWN = 6
 
 
-@site.get("")
 @site.get("/")
+@site.get("")
 def overview() -> Response:
     store = backend.store
     figures = _figures()

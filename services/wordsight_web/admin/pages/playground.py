@@ -9,6 +9,7 @@ from wordsight.errors import BadInput
 from wordsight.formats.images import probe
 from wordsight.schemas.read import ReadOptions
 from wordsight.schemas.similarity import SimilarityRequest
+from wordsight.scoring.read import read as read_photo
 from wordsight.scoring.similarity import similarity
 from wordsight_web.admin import thumbnails
 from wordsight_web.admin.fields import model_names
@@ -33,14 +34,12 @@ def read() -> Response:
 
 
 def _read(data: bytes) -> dict[str, Any]:
-    from wordsight.scoring.read import read
-
     store = backend.store
     lexicon = [word.strip() for word in request.values.get("lexicon", "").split(",") if word.strip()]
     options = parse(ReadOptions, request.values, lexicon=lexicon, explain=True)
     picture = thumbnails.shrink(data, store.settings, "large")
     return {
-        "reading": read(store, backend.infer, data, options),
+        "reading": read_photo(store, backend.infer, data, options),
         "size": probe(data, store.settings),
         "picture": f"data:image/jpeg;base64,{b64encode(picture).decode()}",
     }

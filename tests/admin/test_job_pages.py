@@ -1,0 +1,146 @@
+import io
+import time
+import zipfile
+from typing import Literal
+
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from werkzeug.datastructures import MultiDict
+
+from tests.support.pictures import add_pictures, add_vectors, jpeg
+from wordsight.jobs.kind import kind_names
+from wordsight.schemas.base import Schema, timestamp
+from wordsight.schemas.jobs import Input
+from wordsight.store import activity, tables
+from wordsight_web.admin.charts import axis
+from wordsight_web.admin.fields import fields_of, variants
+from wordsight_web.admin.pace import pace
+from wordsight_web.admin.submissions import read_params
+
+
+def submit(admin, kind, **changes):
+    """Send a kind's form as it comes, but for these fields."""
+    typed = admin.get(path := f"/admin/jobs/new/{kind}").typed
+    return admin.post(path, **typed | changes)
+
+
+def archive(entries):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as zipped:
+        for name, data in entries.items():
+            zipped.writestr(name, data)
+    return io.BytesIO(file.getvalue()), "photos.zip"
+
+
+@pytest.mark.parametrize("kind", kind_names())
+def test_each_kinds_form_has_every_parameter_and_starts_at_its_defaults(admin, store, kind):
+    for variant, model in variants(kind).items():
+        page = admin.get(f"/admin/jobs/new/{kind}", variant=variant)
+        assert set(model.model_fields) <= set(page.values("name"))
+        params, _ = read_params(model, fields_of(store, model), MultiDict(page.typed))
+        for name, field in model.model_fields.items():
+            if not field.is_required() and name != "features":
+                assert str(params.get(name, field.default)) == str(field.default), name
+
+
+def test_widgets_follow_types(store):
+    class Params(Schema):
+        rate: float = 1234567.125
+        data: Input | None = None
+        more: list[Input] = []
+        sizes: tuple[int, int] = (1, 2)
+        way: Literal["this", "that"] = "that"
+        ways: list[Literal["this", "that"]] = ["this"]
+        eager: bool = True
+        weights: dict[str, float] = {"a": 0.5}
+
+    fields = fields_of(store, Params)
+    widgets = ["number", "file", "files", "list", "select", "checks", "switch", "json"]
+    assert [field.widget for field in fields] == widgets
+    typed = MultiDict({field.name: field.default for field in fields})
+    params, faults = read_params(Params, fields, typed)
+    assert (Params(**params), faults) == (Params(), {})
+    typed["weights"], typed["sizes"] = "{", "1, x"
+    assert list(read_params(Params, fields, typed)[1]) == ["weights", "sizes"]
+
+
+def test_an_upload_is_ingested_with_failures_grouped_and_retried(both_modes, admin, client):
+    photos = archive({"a.jpg": jpeg(1), "b.jpg": jpeg(2), "c.jpg": b"text", "d.jpg": b"more text"})
+    page = submit(admin, "ingest", source=photos, collection="trip", features=[])
+    assert "Waiting for a worker" in page.text
+    job = client.wait(page.path.rpartition("/")[2])
+    (group,) = job["failures"]
+    page = admin.get(page.path)
+    assert f"Failures by cause {group['cause']} 2" in page.text
+    assert ("c.jpg" in page.text, "a.jpg" in page.text) == (True, False)
+    assert "a.jpg" in admin.get(page.path, all=1).text
+    assert "data-every" not in page.reply.text
+    admin.post(f"{page.path}/retry")
+    assert client.job(job["id"])["status"] == "queued"
+    assert "cancelled" in admin.post(f"{page.path}/cancel").text
+
+
+def test_a_refused_form_keeps_what_was_typed_and_uploaded(admin, client):
+    page = submit(admin, "ingest", source=archive({"a.jpg": jpeg(1)}), collection="a/b", features=["vgg16"])
+    assert (page.status, list(client.jobs())) == (422, [])
+    assert (page.typed["collection"], page.typed["features"]) == (["a/b"], ["vgg16"])
+    assert [own["name"] for _, own in page.tags if "aria-invalid" in own] == ["collection"]
+    page = admin.post(page.path, **page.typed | {"collection": "b", "features": []})
+    assert client.wait(page.path.rpartition("/")[2])["counts"]["done"] == 1
+
+
+def test_a_form_reads_only_allowed_folders(admin, tmp_path):
+    page = submit(admin, "ingest", source=str(tmp_path))
+    assert (page.status, page.typed["source"]) == (403, [str(tmp_path)])
+    assert "WORDSIGHT_ALLOWED_FOLDERS" in page.text
+
+
+def test_a_double_click_starts_one_job(admin):
+    assert submit(admin, "compact").path == submit(admin, "compact").path
+
+
+def test_an_export_is_downloaded(admin, store, client):
+    add_vectors(store, add_pictures(store, range(3)))
+    page = submit(admin, "export", features=["resnet50"], since="2020-01-31T12:30", collection="default")
+    assert client.wait(page.path.rpartition("/")[2])["params"]["since"] == "2020-01-31T12:30:00Z"
+    (link,) = [link for link in admin.get(page.path).values("href") if "/files/" in link]
+    assert pq.read_table(io.BytesIO(admin.http.get(link).data)).num_rows == 3
+
+
+def test_an_evaluation_stands_on_the_page_of_the_model_that_it_measured(admin, client):
+    lists = b'{"candidates": ["stook", "stock"], "truth": "stock"}\n{"candidates": ["bank", "bamk"], "truth": "bank"}'
+    page = submit(admin, "evaluate?variant=rerank", files=(io.BytesIO(lists), "lists.jsonl"), models=["language"])
+    title = client.wait(page.path.rpartition("/")[2])["result"]["tables"][0]["title"]
+    for path in (page.path, "/admin/models", "/admin/models/rerank/language"):
+        assert title in admin.get(path).text, path
+    assert "No recent evaluation" in admin.get("/admin/models/rerank/default").text
+
+
+def test_time_left_goes_by_the_work_that_is_seen_being_done(monkeypatch):
+    def seen_at(seconds, done):
+        monkeypatch.setattr(time, "time", lambda: seconds)
+        counts = {"total": 9000, "skipped": 8000, "done": done, "failed": 0}
+        running = {"id": "1", "status": "running", "planned": True, "started_at": timestamp(1000), "progress": {}}
+        return pace(running | {"counts": counts})
+
+    assert seen_at(1010, 500) == (8500, 9000, 50, 10)
+    assert seen_at(1020, 600) == (8600, 9000, 10, 40)
+
+
+def test_throughput_spreads_a_job_over_its_hours(both_modes, store):
+    now = time.time()
+    runs = [(3, 1, 200), (25, 23, 80), (0.5, None, 7), (40, 30, 999), (5.5, 5.5, 3)]
+    with store.db.write() as connection:
+        for number, (started, finished, done) in enumerate(runs):
+            times = {"started_at": now - 3600 * started, "finished_at": finished and now - 3600 * finished}
+            row = {"id": str(number), "kind": "ingest", "params": {}, "trusted": True, "done": done}
+            connection.execute(tables.jobs.insert().values(**row, **times))
+    assert activity.items_by_hour(store) == pytest.approx([40, *[0] * 17, 3, 0, 0, 100, 100, 7], abs=1)
+
+
+@given(st.lists(st.none() | st.floats(-1e9, 1e9).map(lambda value: round(value, 4))))
+def test_an_axis_holds_every_point(values):
+    scale = axis(values)
+    assert 2 <= len(scale.ticks) <= 6
+    assert all(0 <= x <= 100 and 0 <= y <= 100 for x, y in scale.points(values))

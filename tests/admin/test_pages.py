@@ -1,0 +1,223 @@
+import io
+import re
+from contextlib import closing
+
+import numpy as np
+import pytest
+from PIL import Image
+from pydantic import SecretStr
+from sqlalchemy import event
+
+from benchmarks.rig import Rig
+from tests.support.pages import Visitor
+from tests.support.pictures import add_pictures, add_vectors, jpeg, vector_of
+from wordsight.store import extraction, features, images, keys, models, words
+from wordsight.store.store import open_store
+from wordsight_web.admin import coverage
+
+MARKUP = "<x-marked a='1'>\"&amp;{{7*7}}"
+
+
+def ground(store, sets):
+    version = add_vectors(store, {image for ids in sets.values() for image in ids}, "vgg16")
+    words.put(store, version, {key: {image: vector_of(image) for image in ids} for key, ids in sets.items()}, "folder")
+
+
+def train(store, name="mine", **record):
+    return models.save(store, "rerank", name, "reranker", {"weights": np.zeros(2)}, record)
+
+
+def test_an_empty_store_says_what_to_do_next(both_modes, admin):
+    pages = admin.crawl()
+    assert {page.status for page in pages.values()} == {200}
+    for path, advice in [
+        ("/admin", "No jobs yet"),
+        ("/admin/collections", "Ingest a folder"),
+        ("/admin/images", "wordsight ingest FOLDER"),
+        ("/admin/words", "Ground a word list"),
+        ("/admin/models", "Nothing is trained yet"),
+    ]:
+        assert advice in pages[path].text
+
+
+def test_every_page_keeps_users_text_as_text_and_loads_nothing_from_outside(both_modes, admin, store, client, tmp_path):
+    described = {"external_id": MARKUP, "url": "javascript:alert(1)", "licence": MARKUP, "attribution": MARKUP}
+    images.add(store, MARKUP, [image := images.Incoming(MARKUP, jpeg(1), **described)])
+    labels = {"objects": [{"label": MARKUP}], "captions": [MARKUP], "words": [{"text": MARKUP, "box": [0, 0, 9, 9]}]}
+    images.annotate(store, MARKUP, [(image.id, kind, value) for kind, value in labels.items()])
+    for name, value in {"objects": [{"label": MARKUP, "score": 0.5}], "caption": MARKUP}.items():
+        features.put(store, extraction.as_configured(store, name), {image.id: value})
+    ground(store, {(MARKUP, "en"): [image.id], ("a/b?c#d:e", "es"): [image.id]})
+    train(store, data={MARKUP: [MARKUP]}, curves={MARKUP: [0.9, None, 0.4]}, metrics={MARKUP: {MARKUP: 1.5}})
+    keys.create(store, MARKUP, ["score"])
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in" / f"{MARKUP}.jpg").write_text(MARKUP)
+    job = client.wait(client.submit("ingest", {"source": str(tmp_path / "in"), "collection": MARKUP, "features": []}))
+
+    pages = admin.crawl()
+    assert {page.status for page in pages.values()} == {200}
+    for path in ("", "/collections", "/images", "/words", "/keys", f"/jobs/{job['id']}", "/models/rerank/mine@1"):
+        assert MARKUP in pages[f"/admin{path}"].text, path
+    assert pages[f"/admin/images/{image.id}"].text.count(MARKUP) >= 12
+    pages["refused"] = admin.get("/admin/images", collection=f"no {MARKUP}", text=MARKUP)
+    for address, page in pages.items():
+        assert "default-src 'none'" in page.reply.headers["Content-Security-Policy"]
+        assert not any(tag == "x-marked" or {"a", "style"} & own.keys() for tag, own in page.tags), address
+        assert all(re.match(r"/\w|[?#]", target) for target in page.values("href") + page.values("src")), address
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "message"),
+    [
+        ("/admin/nowhere", 404, "There is no page at /admin/nowhere."),
+        ("/admin/jobs/abc", 404, "There is no job 'abc'."),
+        ("/admin/jobs/new/abc", 422, "Choose from: align-vectors"),
+        ("/admin/jobs?status=odd", 422, "status: Input should be"),
+        ("/admin/images/abc", 404, "There is no image abc."),
+        ("/admin/images/abc/small.jpg", 404, "There is no image abc."),
+        ("/admin/images?cursor=x", 422, "cursor:"),
+        ("/admin/images?collection=abc", 404, "There is no collection named 'abc'."),
+        ("/admin/words?prefix=%00", 422, "NUL"),
+        ("/admin/words/compare?word=en:dog", 404, "not grounded"),
+        ("/admin/models/rerank/abc", 404, "There is no rerank model 'abc'."),
+        ("/admin/models/odd/default", 422, "task:"),
+        ("/admin/files/abc", 404, "There is no file abc."),
+    ],
+)
+def test_a_wrong_address_gets_a_page_that_names_the_cause(admin, path, status, message):
+    page = admin.get(path)
+    assert page.status == status
+    assert message in page.text
+
+
+def test_the_overview_never_counts_images_and_coverage_is_kept(admin, store, monkeypatch):
+    add_vectors(store, add_pictures(store, range(4))[:1])
+    statements = []
+    event.listen(store.db.engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
+    monkeypatch.setattr(coverage, "KEPT_FOR", 1e6)
+
+    def reads_images(path):
+        statements.clear()
+        assert admin.get(path).status == 200
+        return any(re.search(r"\b(members|features|images|items)\b", statement) for statement in statements)
+
+    assert not any(map(reads_images, ["/admin", "/admin/jobs"]))
+    assert [reads_images("/admin/collections") for _ in range(2)] == [True, False]
+    assert "resnet50 25% Backfill 3" in admin.get("/admin/collections").text
+    add_pictures(store, [9], "later")
+    assert "later 1 image" in admin.get("/admin/collections").text
+
+
+def test_a_clusters_overview_shows_workers_and_what_is_away(servers):
+    with Rig(servers, api_key="for-tests", flower_url="http://127.0.0.1:5555") as rig:
+        visitor = Visitor(rig.store)
+        page = visitor.sign_in("for-tests")
+        assert "No worker is running" in page.text
+        assert "http://127.0.0.1:5555" in page.values("href")
+        rig.add_workers(1, "--queues", "fetch")
+        page = visitor.get("/admin")
+        assert "Fetch queue 0 waiting, 0 running 1 live Extract queue 0 waiting, 0 running no worker" in page.text
+        assert "fetch idle" in page.text
+        servers.redis.kill()
+        page = visitor.get("/admin")
+        assert "Database PostgreSQL answers" in page.text
+        assert "Broker Redis not answering" in page.text
+
+
+def test_the_gallery_pages_through_a_collection(admin, store):
+    add_pictures(store, range(50), "many")
+    add_pictures(store, [99], "other")
+    first = admin.get("/admin/images", collection="many")
+    second = admin.get(next(own["href"] for _, own in first.tags if own.get("rel") == "next"))
+    assert re.findall(r"(\d+)\.jpg", first.text + second.text) == [f"{seed:03}" for seed in reversed(range(50))]
+
+
+def test_similar_images_start_with_the_image_itself(admin, store):
+    add_vectors(store, add_pictures(store, range(5)))
+    page = admin.post("/admin/images/like", file=(io.BytesIO(jpeg(3)), "mine.jpg"), collection="default")
+    assert re.search(r"Clear 003\.jpg 1\.00", page.text)
+    page = admin.get("/admin/images", text="a dog")
+    assert page.typed["text"] == ["a dog"]
+    assert "Backfill siglip2" in page.text
+
+
+def test_a_picture_is_upright_small_and_holds_nothing_of_the_file_until_deleted(admin, store):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.new("RGB", (1600, 800), "red").save(file := io.BytesIO(), "JPEG", exif=exif, comment=MARKUP)
+    images.add(store, "default", [image := images.Incoming("turned.jpg", file.getvalue())])
+    reply = admin.http.get(path := f"/admin/images/{image.id}/small.jpg")
+    assert Image.open(io.BytesIO(reply.data)).size == (200, 400)
+    assert MARKUP.encode() not in reply.data
+    assert reply.cache_control.private
+    assert "Deleted the image" in admin.post(f"/admin/images/{image.id}/delete").text
+    assert admin.http.get(path).status_code == 404
+
+
+def test_a_word_opens_beside_the_words_that_share_its_images(both_modes, admin, store):
+    ids = add_pictures(store, range(8))
+    ground(store, {("dog", "en"): ids[:4], ("perro", "es"): ids[:4], ("gato", "es"): ids[3:6], ("tè", "it"): ids[6:]})
+    page = admin.get("/admin/words/compare", word="en:dog")
+    assert page.typed["word"] == ["en:dog", "es:perro"]
+    assert page.text.count("Looks like dog 1.00") == 2
+    dispersion = words.find(store, words.extractor(store), [("dog", "en")])["dog", "en"].dispersion
+    assert f"Dispersion {dispersion:.2f}" in page.text
+    assert admin.get("/admin/words/compare", word="en:dog", text=" Tè", lang="it").typed["word"] == ["en:dog", "it:tè"]
+    refused = admin.get("/admin/words/compare", word="en:dog", text="cane", lang="it")
+    assert (refused.status, refused.typed["text"]) == (404, ["cane"])
+
+
+def test_words_are_paged_and_found_by_their_start(both_modes, admin, store):
+    ids = add_pictures(store, range(2))
+    ground(store, {(f"w{number:02}", lang): ids for number in range(15) for lang in ("en", "es")})
+    first = admin.get("/admin/words")
+    second = admin.get(next(own["href"] for _, own in first.tags if own.get("rel") == "next"))
+    listed = re.findall(r"(w\d\d) (e[ns])", first.text + second.text)
+    assert listed == [(f"w{number:02}", lang) for number in range(15) for lang in ("en", "es")]
+    assert len(re.findall(r"w1\d es", admin.get("/admin/words", prefix="W1", lang="es").text)) == 5
+    assert "No grounded word begins like that" in admin.get("/admin/words", prefix="%").text
+
+
+def test_promote_and_roll_back(admin, store):
+    train(store, seed=7, data={"files": ["lists.jsonl"]}, curves={"training loss": [3, 2, 1]})
+    page = admin.get("/admin/models/rerank/mine")
+    assert "Trained on files lists.jsonl" in page.text
+    assert page.values("points") == ["0.0,0.0 50.0,50.0 100.0,100.0"]
+    assert "Roll back" in admin.post("/admin/models/promote", task="rerank", reference="mine@1").text
+    assert models.aliases(store) == {("rerank", "default"): "mine@1"}
+    assert "Roll back" not in admin.post("/admin/models/roll-back", task="rerank", alias="default").text
+    assert models.aliases(store) == {}
+
+
+def test_a_key_is_shown_once_and_works_until_revoked(admin, store):
+    refused = admin.post("/admin/keys", name="shop")
+    assert (refused.status, refused.typed["name"]) == (422, ["shop"])
+    page = admin.post("/admin/keys", name="shop", scopes=["score", "jobs"])
+    (token,) = re.findall(r"ws_\w{8}_\w{48}", page.text)
+    assert page.reply.cache_control.no_store
+    assert token not in admin.get("/admin/keys").text
+
+    def status(path):
+        return admin.http.get(path, headers={"Authorization": f"Bearer {token}"}).status_code
+
+    assert (status("/v1/jobs"), status("/v1/keys")) == (200, 403)
+    admin.post(f"/admin/keys/{token[3:11]}/revoke")
+    assert status("/v1/jobs") == 401
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [({"second": " "}, "Type both sentences."), ({"model": "absent"}, "There is no similarity model 'absent'.")],
+)
+def test_refused_sentences_stay_in_their_fields(admin, fields, message):
+    page = admin.post("/admin/playground/sentences", **{"first": MARKUP, "second": "b"} | fields)
+    assert message in page.text
+    assert page.typed["first"] == [MARKUP]
+
+
+@pytest.mark.parametrize(("size", "message"), [(9, "not an image"), (2 << 20, "1 MB"), (10 << 20, "MAX_IMAGE_MB")])
+def test_the_playground_refuses_what_is_no_photo(settings, size, message):
+    with closing(open_store(settings.model_copy(update={"api_key": SecretStr("key"), "max_image_mb": 1}))) as store:
+        visitor = Visitor(store)
+        visitor.sign_in("key")
+        assert message in visitor.post("/admin/playground", file=(io.BytesIO(bytes(size)), "photo.jpg")).text
