@@ -19,7 +19,9 @@ from wordsight.encoders.cache import once
 Tokens = tuple[list[int], list[tuple[int, int]]]
 """A text's ids, and their offsets in characters."""
 
-_MOST_EXCERPT_CHARS = 2000
+# Past this much text, with each call counted as some more, loading the whole vocabulary is cheaper.
+_EXCERPT_CHARS = 5000
+_CALL_CHARS = 500
 
 
 def tokenize(tokenizer: Any, texts: list[str]) -> list[Tokens]:
@@ -48,13 +50,14 @@ class Vocabulary:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         # Servers and jobs load models off the main thread, and will need the whole vocabulary anyway.
-        self._may_excerpt = threading.current_thread() is threading.main_thread() and (folder / "excerpt.json").exists()
-        if not self._may_excerpt:
+        may_excerpt = threading.current_thread() is threading.main_thread() and (folder / "excerpt.json").exists()
+        self._chars_left = _EXCERPT_CHARS if may_excerpt else 0
+        if not may_excerpt:
             self._whole()
 
     def __call__(self, texts: list[str]) -> list[Tokens]:
-        is_first, self._may_excerpt = self._may_excerpt, False
-        if is_first and sum(map(len, texts)) <= _MOST_EXCERPT_CHARS and (tokens := from_excerpt(self._folder, texts)):
+        self._chars_left -= _CALL_CHARS + sum(map(len, texts))
+        if self._chars_left > 0 and (tokens := from_excerpt(self._folder, texts)):
             return tokens
         return tokenize(self._whole(), texts)
 

@@ -1,0 +1,99 @@
+"""The whole `wordsight ingest` command against a plain fp32 DataLoader loop, and against our own bare engine.
+
+    python benchmarks/ingest.py DATA [--features resnet50,vgg16,siglip2] [--photos photos|coco] [--limit N]
+
+Our time runs from the command's start to its exit, with a new store. The peer is timed both ways: its loop alone,
+with the model loaded and warm, and its whole script. The bare engine is given pixels that are already decoded.
+Models are downloaded and converted beforehand.
+"""
+
+import argparse
+import hashlib
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
+from harness import WORDSIGHT, Process, hardware, print_table
+
+from wordsight.encoders.arrays import unit
+from wordsight.encoders.image import ImageFeed
+from wordsight.encoders.runtime import Network, network
+from wordsight.encoders.specs import configured
+from wordsight.encoders.weights import model_folder
+from wordsight.formats.folders import image_files
+from wordsight.formats.images import decode
+from wordsight.settings import Settings
+
+ENGINE_PHOTOS = 192
+
+
+def copy_photos(source: Path, limit: int | None, folder: Path) -> list[Path]:
+    """An even spread, each named by its digest, so that no side meets a duplicate."""
+    paths = list(image_files(source))
+    if not paths:
+        raise SystemExit(f"There are no photos under {source}.")
+    folder.mkdir()
+    for index in np.linspace(0, len(paths) - 1, min(limit or len(paths), len(paths))).round().astype(int):
+        data = paths[index].read_bytes()
+        (folder / f"{hashlib.sha256(data).hexdigest()}.jpg").write_bytes(data)
+    return sorted(folder.iterdir())
+
+
+def engine_rate(model: Network, paths: list[Path], settings: Settings) -> float:
+    framing = ImageFeed(model, 0).framing
+    pixels = [framing.pixels(decode(path.read_bytes(), settings)) for path in paths[:ENGINE_PHOTOS]]
+    for part in (pixels[: 8 * model.engine.streams], pixels):  # The first pass warms it.
+        started, feed = time.perf_counter(), ImageFeed(model, len(part))
+        for picture in part:
+            feed.add(picture)
+        feed.results()
+    return len(pixels) / (time.perf_counter() - started)
+
+
+def measure(feature: str, paths: list[Path], scratch: Path) -> dict[str, object]:
+    settings, folder, home = Settings(), paths[0].parent, scratch / feature
+    spec = configured(feature, settings)
+    model = network(f"{spec.method}_image", spec.model, spec.revision, settings)
+    bare = engine_rate(model, paths, settings)
+
+    ours = Process([*WORDSIGHT, "ingest", folder, "--features", feature], WORDSIGHT_HOME=home)
+    rate = len(paths) / ours.finish()
+    script, weights = Path(__file__).with_name("peers.py"), model_folder(spec.model, settings)
+    peer = Process([sys.executable, script, "images", spec.method, weights, folder, scratch / "peer.npz"])
+    script_rate = len(paths) / peer.finish()
+
+    Process([*WORDSIGHT, "export", scratch / "ours.parquet", "--features", feature], WORDSIGHT_HOME=home).finish()
+    stored = {row["id"]: row[feature] for row in pq.read_table(scratch / "ours.parquet").to_pylist()}
+    with np.load(scratch / "peer.npz") as result:
+        loop_rate = len(paths) / float(result["seconds"])
+        cosines = (unit(np.array([stored[path.stem] for path in paths])) * unit(result["values"])).sum(1)
+    return {
+        "Feature": f"`{feature}` ({model.engine.precision})",
+        "Ingest, images/s": f"{rate:.1f}",
+        "Peer's loop": f"{loop_rate:.1f} ({rate / loop_rate:.2f}x)",
+        "Peer's whole script": f"{script_rate:.1f} ({rate / script_rate:.2f}x)",
+        "Bare engine": f"{bare:.1f} ({rate / bare:.0%})",
+        "Peak MB, ours": ours.peak_mb,
+        "Peak MB, peer": peer.peak_mb,
+        "Least cosine": f"{cosines.min():.4f}",
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path, help="the data folder")
+    parser.add_argument("--features", default="resnet50", help="any of resnet50, vgg16 and siglip2, with commas")
+    parser.add_argument("--photos", default="photos", help="a folder in DATA: photos are small, coco full-size")
+    parser.add_argument("--limit", type=int, help="use this many of its photos")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        paths = copy_photos(arguments.data / arguments.photos, arguments.limit, Path(scratch, "photos"))
+        rows = [measure(feature, paths, Path(scratch)) for feature in arguments.features.split(",")]
+    print_table(f"Ingest of {len(paths):,} of {arguments.photos}/ on {hardware()}", rows)
+
+
+if __name__ == "__main__":
+    main()

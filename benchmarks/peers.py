@@ -1,0 +1,72 @@
+"""The peers' own loops, as their documentation writes them. The benchmarks run this file; it imports no Wordsight.
+
+    peers.py images timm|siglip MODEL_FOLDER PHOTOS_FOLDER OUT.npz
+    peers.py sentences torch|onnx|openvino MODEL_FOLDER PAIRS.json OUT.npz
+
+OUT holds the results, and the seconds that the loop took once the model was loaded and warm.
+"""
+
+import json
+import os
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+
+BATCH = 32
+
+
+class Photos(torch.utils.data.Dataset):
+    def __init__(self, folder: str, transform) -> None:
+        self.paths, self.transform = sorted(Path(folder).iterdir()), transform
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def __getitem__(self, index: int) -> torch.Tensor:
+        pixels = self.transform(Image.open(self.paths[index]).convert("RGB"))
+        return pixels if isinstance(pixels, torch.Tensor) else torch.as_tensor(pixels["pixel_values"][0])
+
+
+@torch.inference_mode()
+def images(library: str, model_folder: str, photos_folder: str) -> tuple[np.ndarray, float]:
+    """fp32, with a DataLoader."""
+    device = "cuda" if torch.cuda.is_available() and os.environ.get("WORDSIGHT_DEVICE") != "cpu" else "cpu"
+    if library == "timm":
+        import timm
+
+        model = timm.create_model(f"local-dir:{model_folder}", pretrained=True, num_classes=0).eval().to(device)
+        transform, forward = timm.data.create_transform(**timm.data.resolve_model_data_config(model)), model
+    else:
+        from transformers import AutoImageProcessor, SiglipVisionModel
+
+        model = SiglipVisionModel.from_pretrained(model_folder, dtype=torch.float32).to(device)
+        transform, forward = AutoImageProcessor.from_pretrained(model_folder), lambda batch: model(batch).pooler_output
+    photos = Photos(photos_folder, transform)
+    forward(photos[0][None].to(device))
+    started = time.perf_counter()
+    loader = torch.utils.data.DataLoader(photos, batch_size=BATCH, num_workers=min(os.cpu_count() or 1, 8))
+    vectors = torch.cat([forward(batch.to(device)).cpu() for batch in loader]).numpy()
+    return vectors, time.perf_counter() - started
+
+
+def sentences(backend: str, model_folder: str, pairs_file: str) -> tuple[np.ndarray, float]:
+    """Each pair's cosine. The ONNX and OpenVINO backends export the model as they load it."""
+    sys.modules["openvino_telemetry"] = None
+    from sentence_transformers import SentenceTransformer
+
+    model = SentenceTransformer(model_folder, backend=backend)
+    texts = [text for pair in json.loads(Path(pairs_file).read_text()) for text in pair]
+    model.encode(texts[:BATCH], batch_size=BATCH)
+    started = time.perf_counter()
+    vectors = model.encode(texts, batch_size=BATCH, normalize_embeddings=True)
+    return (vectors[0::2] * vectors[1::2]).sum(1), time.perf_counter() - started
+
+
+if __name__ == "__main__":
+    work, *arguments, out = sys.argv[1:]
+    values, seconds = {"images": images, "sentences": sentences}[work](*arguments)
+    np.savez(out, values=values, seconds=seconds)
