@@ -38,6 +38,8 @@ def test_each_kinds_form_has_every_parameter_and_starts_at_its_defaults(admin, s
     for variant, model in variants(kind).items():
         page = admin.get(f"/admin/jobs/new/{kind}", variant=variant)
         assert set(model.model_fields) <= set(page.values("name"))
+        uploads = {own["name"] for _, own in page.tags if own.get("type") == "file"}
+        assert uploads >= {"file", "files", "source", "scenes"} & set(model.model_fields)
         params, _ = read_params(model, fields_of(store, model), MultiDict(page.typed))
         for name, field in model.model_fields.items():
             if not field.is_required() and name != "features":
@@ -86,8 +88,23 @@ def test_a_refused_form_keeps_what_was_typed_and_uploaded(admin, client):
     assert (page.status, list(client.jobs())) == (422, [])
     assert (page.typed["collection"], page.typed["features"]) == (["a/b"], ["vgg16"])
     assert [own["name"] for _, own in page.tags if "aria-invalid" in own] == ["collection"]
+    assert "Already uploaded: photos.zip" in page.text
+    assert "A name cannot hold a slash" in page.text
     page = admin.post(page.path, **page.typed | {"collection": "b", "features": []})
     assert client.wait(page.path.rpartition("/")[2])["counts"]["done"] == 1
+
+
+@pytest.fixture
+def _small_word_extractor(monkeypatch):
+    monkeypatch.setenv("WORDSIGHT_WORD_EXTRACTOR", "small")
+
+
+def test_an_archive_stands_for_a_folder_of_words(_small_word_extractor, admin, client):
+    folders = archive({"cat/a.jpg": jpeg(1), "cat/b.jpg": jpeg(2), "dog/a.jpg": jpeg(3)})
+    page = submit(admin, "ground", words="cat, dog", source=["commons", folders])
+    assert "source photos.zip" in page.text
+    assert client.wait(page.path.rpartition("/")[2])["counts"]["done"] == 2
+    assert "2 found" in admin.get("/admin/words/compare", word="en:cat").text
 
 
 def test_a_form_reads_only_allowed_folders(admin, tmp_path):

@@ -14,6 +14,7 @@ from tests.support.pictures import add_pictures, add_vectors, jpeg, vector_of
 from wordsight.store import extraction, features, images, keys, models, words
 from wordsight.store.store import open_store
 from wordsight_web.admin import coverage
+from wordsight_web.admin.pages.playground import turned_on_scene
 
 MARKUP = "<x-marked a='1'>\"&amp;{{7*7}}"
 
@@ -221,3 +222,15 @@ def test_the_playground_refuses_what_is_no_photo(settings, size, message):
         visitor = Visitor(store)
         visitor.sign_in("key")
         assert message in visitor.post("/admin/playground", file=(io.BytesIO(bytes(size)), "photo.jpg")).text
+
+
+@pytest.mark.parametrize(
+    ("signals", "is_decided"),
+    [
+        ({"recogniser": -1, "language": 0.5, "photo": 0.8}, True),
+        ({"recogniser": -1, "language": 3, "photo": 0.8}, False),
+        ({"recogniser": -1, "lexicon": 2, "context": -0.5}, False),
+    ],
+)
+def test_the_scene_decides_only_a_change_that_needed_it(signals, is_decided):
+    assert turned_on_scene({"candidates": [{"signals": signals}]}) is is_decided

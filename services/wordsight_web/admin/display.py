@@ -42,11 +42,14 @@ def without(record: dict[str, Any], *names: str) -> dict[str, Any]:
     return {name: value for name, value in record.items() if name not in names}
 
 
-def numeric_columns(rows: list[list[Any]]) -> list[int]:
-    """Those that hold only figures, whether as numbers or already written out."""
-    is_figure = re.compile(r"[-+−–±\d.,%e ]*( to [-+−\d.]+)?").fullmatch
-    columns = enumerate(zip(*rows, strict=True))
-    return [index for index, cells in columns if all(is_figure(str(number(cell))) for cell in cells)]
+def columns(rows: list[list[Any]]) -> list[tuple[bool, list[str]]]:
+    """For each column of a table, whether it holds only figures, and its cells, all to the same decimal place."""
+    shown = []
+    for cells in zip(*rows, strict=True):
+        places = max((len(number(cell).partition(".")[2]) for cell in cells if isinstance(cell, float)), default=0)
+        texts = [f"{cell:,.{places}f}" if isinstance(cell, float) else str(number(cell)) for cell in cells]
+        shown.append((all(re.fullmatch(r"([-+–\d.,%]| to )*", text) for text in texts), texts))
+    return shown
 
 
 def label(name: str) -> str:
@@ -71,7 +74,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "duration": humanize.naturaldelta,
     "until": until,
     "without": without,
-    "numeric_columns": numeric_columns,
+    "columns": columns,
     "label": label,
     "prose": prose,
     "is_web_address": is_web_address,

@@ -11,8 +11,7 @@ from pydantic import BaseModel, RootModel
 from wordsight.encoders.specs import feature_names
 from wordsight.jobs import kinds
 from wordsight.jobs.kind import find_kind
-from wordsight.schemas.jobs import vouched
-from wordsight.schemas.words import COLLECTION, WEB_SOURCES
+from wordsight.schemas.jobs import Reference
 from wordsight.scoring import registry
 from wordsight.store import catalogue, versions
 from wordsight.store.store import Store
@@ -78,7 +77,8 @@ def _plain(schema: dict[str, Any], whole: dict[str, Any]) -> dict[str, Any]:
 
 
 def _is_input(*parts: Any) -> bool:
-    return any(getattr(part, "func", None) is vouched or _is_input(*get_args(part)) for part in parts)
+    """Whether the type is built on `Reference`, as `Input` is and those that also take `collection:NAME`."""
+    return any(part is get_args(Reference)[1] or _is_input(*get_args(part)) for part in parts)
 
 
 def _widget(schema: dict[str, Any], whole: dict[str, Any], choices: list[Any], is_input: bool) -> Widget:
@@ -103,8 +103,6 @@ def _stored_names(store: Store, name: str, task: str | None) -> list[str]:
         return feature_names(store.settings) + [known.reference for known in versions.every(store) if not known.served]
     if name in ("model", "models"):
         return model_names(store, task or "similarity")
-    if name == "source":
-        return [*WEB_SOURCES, *(COLLECTION + collection for collection in catalogue.collection_names(store))]
     return []
 
 

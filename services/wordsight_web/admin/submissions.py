@@ -3,15 +3,26 @@
 import json
 import re
 import tempfile
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 from werkzeug.datastructures import FileStorage, MultiDict
 
+from wordsight.errors import NotFound
+from wordsight.formats.archives import is_archive
+from wordsight.schemas.base import Lang, Name
+from wordsight.schemas.registry import NewName
 from wordsight.store import files
 from wordsight.store.store import Store
 from wordsight_web.admin.fields import Field
+
+_PATTERNS_IN_WORDS = {
+    get_args(Name)[1].pattern: "A name cannot hold a slash or a control character.",
+    get_args(NewName)[1].pattern: "Start with a letter or digit, then use only those, dots, hyphens and underscores.",
+    get_args(Lang)[1].pattern: "Give a language code, such as en or pt-BR.",
+}
 
 
 def keep_uploads(
@@ -21,16 +32,28 @@ def keep_uploads(
     typed = MultiDict(form)
     for field in fields:
         chosen = [upload for upload in uploads.getlist(field.name) if upload.filename]
-        if ids := [_save(store, upload) for upload in chosen]:
+        if ids := [_save(store, upload, field) for upload in chosen]:
             earlier = typed.get(field.name, "").splitlines() if field.widget == "files" else []
             typed[field.name] = "\n".join(dict.fromkeys(earlier + ids))
     return typed
 
 
-def _save(store: Store, upload: FileStorage) -> str:
+def _save(store: Store, upload: FileStorage, field: Field) -> str:
     with tempfile.NamedTemporaryFile() as file:
-        upload.save(file.name)
-        return files.save(store, Path(file.name), str(upload.filename))
+        upload.save(path := Path(file.name))
+        # A form cannot send a folder, so an archive stands for one.
+        return files.save(store, path, str(upload.filename), is_folder=field.name == "source" and is_archive(path))
+
+
+def with_file_names(store: Store, value: Any) -> Any:
+    """Parameters in which each upload that is still kept stands as its name."""
+    if isinstance(value, dict):
+        return {name: with_file_names(store, inner) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [with_file_names(store, inner) for inner in value]
+    with suppress(NotFound):
+        return files.describe(store, str(value)).name
+    return value
 
 
 def read_params(
@@ -48,7 +71,8 @@ def read_params(
         model.model_validate(params)
     except ValidationError as error:
         for fault in error.errors():
-            message = fault["msg"].removeprefix("Value error, ")
+            message = _PATTERNS_IN_WORDS.get(fault.get("ctx", {}).get("pattern"))
+            message = message or fault["msg"].removeprefix("Value error, ")
             if fault["type"] == "missing" or (fault["type"] == "too_short" and not fault["input"]):
                 message = "This is required."
             faults.setdefault(str(fault["loc"][0]) if fault["loc"] else "", message)

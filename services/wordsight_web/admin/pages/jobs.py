@@ -13,7 +13,7 @@ from wordsight.schemas.jobs import ItemsQuery, JobRequest, JobsQuery, Status
 from wordsight.store import models
 from wordsight_web.admin.fields import fields_of, purpose, variants
 from wordsight_web.admin.site import backend, page, parse, shown_in_page, site
-from wordsight_web.admin.submissions import keep_uploads, read_params
+from wordsight_web.admin.submissions import keep_uploads, read_params, with_file_names
 from wordsight_web.api.files import download_file
 
 
@@ -46,13 +46,15 @@ def new_job(kind: str) -> ResponseReturnValue:
             if faults:
                 raise BadInput(faults.get("") or f"The job was not started. Check: {', '.join(faults)}.")
             return _to_job(backend.submit(JobRequest(kind=kind, params=params, resume=True)))
-    form = {"fields": fields, "typed": typed, "faults": faults}
+    names = with_file_names(backend.store, {name: text.splitlines() for name, text in typed.items()})
+    form = {"fields": fields, "typed": typed, "faults": faults, "names": names}
     return page("job_form", kind=kind, purpose=purpose(kind), variants=list(forms), variant=variant, **form)
 
 
 @site.get("/jobs/<job_id>")
 def job(job_id: str) -> Response:
     shown = records.show(backend.store, job_id)
+    shown["params"] = with_file_names(backend.store, shown["params"])
     wants_failed = shown["counts"]["failed"] and "all" not in request.args
     query = parse(ItemsQuery, request.args, status="failed" if wants_failed else None, limit=25)
     trained = next((model for model in models.every(backend.store) if model.job_id == job_id), None)

@@ -7,6 +7,7 @@ from flask import Response, request
 
 from wordsight.errors import BadInput
 from wordsight.formats.images import probe
+from wordsight.rerank.signals import SCENE_FEATURES
 from wordsight.schemas.read import ReadOptions
 from wordsight.schemas.similarity import SimilarityRequest
 from wordsight.scoring.read import read as read_photo
@@ -43,6 +44,14 @@ def _read(data: bytes) -> dict[str, Any]:
         "size": probe(data, store.settings),
         "picture": f"data:image/jpeg;base64,{b64encode(picture).decode()}",
     }
+
+
+@site.app_template_filter()
+def turned_on_scene(word: dict[str, Any]) -> bool:
+    """Whether the recogniser's reading would have stood, had the picture around the word not been seen."""
+    signals = word["candidates"][0]["signals"]
+    blind = sum(share for name, share in signals.items() if name not in SCENE_FEATURES.values())
+    return bool(blind <= 0 < sum(signals.values()))
 
 
 @site.route("/playground/sentences", methods=["GET", "POST"])
