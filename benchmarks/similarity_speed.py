@@ -31,7 +31,7 @@ PAIRS_A_REQUEST = 250
 BULK_CLIENTS = 2
 SINGLE_CLIENTS = 8
 WARM_UP_PAIRS = 32
-INFINITY = ("infinity-emb[torch,server]==0.0.78",)
+INFINITY = ("infinity-emb[torch,optimum,server]==0.0.78",)
 BACKENDS = ("sentence-transformers[onnx,openvino]==5.7.0",)
 
 
@@ -87,17 +87,23 @@ def wordsight(work: Work, home: Path) -> list[Timing]:
         )
 
 
-def infinity(work: Work, model: Path, home: Path) -> list[Timing]:
+def infinity(work: Work, engine: str, model: Path, home: Path) -> list[Timing]:
+    """`torch` is its default engine, and `optimum` (ONNX) the one that it recommends for CPUs."""
+
     def cosines(reply: dict) -> list[float]:
         vectors = unit(np.array([np.frombuffer(base64.b64decode(row["embedding"]), "f4") for row in reply["data"]]))
         return (vectors[0::2] * vectors[1::2]).sum(1).tolist()
 
-    port = free_port()
-    command = [peer_environment("infinity", *INFINITY) / "infinity_emb", "v2", "--model-id", model, "--engine", "torch"]
+    port, programs = free_port(), peer_environment("infinity", *INFINITY)
+    if engine == "optimum":
+        export = [programs / "optimum-cli", "export", "onnx", "--task", "feature-extraction"]
+        Process([*export, "--library-name", "transformers", "--model", model, home / "onnx"]).finish()
+        model = home / "onnx"
+    command = [programs / "infinity_emb", "v2", "--model-id", model, "--engine", engine]
     command += ["--host", "127.0.0.1", "--port", port, "--log-level", "warning", "--no-trust-remote-code"]
     with serving(command, port, "/health", INFINITY_ANONYMOUS_USAGE_STATS=0, INFINITY_HOME=home) as server:
         return over_http(
-            "Infinity over HTTP",
+            f"Infinity over HTTP, {engine}",
             server,
             work,
             post=lambda bodies, clients: post_all(port, "/embeddings", bodies, clients),
@@ -140,8 +146,8 @@ def main() -> None:
     arguments = parser.parse_args()
     work, settings = choose_work(arguments.data, arguments.pairs, arguments.singles), Settings()
     peers = arguments.peers.split(",")
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch = Path(temporary)
         one_off = [
             Process([*WORDSIGHT, "similarity", "--", *pair[:2]], WORDSIGHT_HOME=scratch / "one-off").finish()
             for pair in work.warm_up[:6]
@@ -149,7 +155,8 @@ def main() -> None:
         print(f"{hardware()}\n\n`wordsight similarity A B`: {statistics.median(one_off[1:]):.2f} s, median of 5")
         served = [wordsight(work, scratch / "served")]
         if "infinity" in peers:
-            served.append(infinity(work, model_folder(settings.text_encoder, settings), scratch / "infinity"))
+            folder = model_folder(settings.text_encoder, settings)
+            served += [infinity(work, engine, folder, scratch / "infinity") for engine in ("torch", "optimum")]
         bulk, singles = map(list, zip(*served, strict=True))
         report(f"One pair a request, {SINGLE_CLIENTS} clients", singles, work.singles, judged=False)
         if "torch" in peers:

@@ -137,7 +137,7 @@ def _hub(model: str) -> Iterator[None]:
     """Keep the hub's client quiet, and turn its failures into ours."""
     import httpx2
     from huggingface_hub import constants
-    from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
+    from huggingface_hub.errors import EntryNotFoundError, HFValidationError, LocalEntryNotFoundError
     from huggingface_hub.utils import disable_progress_bars
 
     constants.HF_HUB_DISABLE_TELEMETRY = True
@@ -149,7 +149,7 @@ def _hub(model: str) -> Iterator[None]:
     except (OSError, ValueError, EntryNotFoundError, httpx2.HTTPError) as error:
         cause = error.__cause__ if isinstance(error, LocalEntryNotFoundError) and error.__cause__ else error
         status = getattr(getattr(cause, "response", None), "status_code", None)
-        if status in (401, 403, 404) or isinstance(cause, ValueError):
+        if status in (401, 403, 404) or isinstance(cause, HFValidationError):
             raise BadInput(f"model {model!r} is no folder, and the hub does not offer it. {advice}") from error
         reason = str(cause).strip().partition("\n")[0] or type(cause).__name__
         raise Unavailable(f"cannot download model {model!r} ({reason}). {advice}") from error

@@ -52,7 +52,7 @@ class Composed(nn.Module):
 
 def token_table(embedding: nn.Module) -> Array:
     with torch.no_grad():  # Through the module, since some scale their rows.
-        rows = torch.arange(len(next(embedding.parameters()))).split(8192)
+        rows = torch.split(torch.arange(len(next(embedding.parameters()))), 8192)
         return np.concatenate([embedding(ids).half().numpy() for ids in rows])
 
 
