@@ -1,0 +1,121 @@
+"""How look-ups, pages and bulk work grow with the store, and how fast search is. Embedded mode, default settings.
+
+    python -m benchmarks.growth [--sizes 100000,1000000] [--dimensions 64]
+
+The vectors are random. The pairs file repeats 500 pairs, so its time is that of the job and not of the model.
+"""
+
+import argparse
+import random
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import httpx2
+
+from benchmarks import synthetic
+from benchmarks.harness import WORDSIGHT, Process, free_port, hardware, print_table, serving
+from wordsight.settings import Settings
+from wordsight.store import keys
+from wordsight.store.store import open_store
+from wordsight_web.admin.links import sign_in_link
+
+SEARCHED = 100_000
+
+
+@contextmanager
+def served_store(home: Path, size: int, dimensions: int) -> Iterator[httpx2.Client]:
+    """A client that holds an admin key and is signed in to the dashboard."""
+    with closing(open_store(Settings(home=home))) as store:
+        synthetic.fill(store, size, dimensions)
+        key, token = keys.create(store, "benchmark", ["admin"])
+        link = sign_in_link(store, key.id)
+    port = free_port()
+    options = {"base_url": f"http://127.0.0.1:{port}", "headers": {"Authorization": f"Bearer {token}"}, "timeout": 600}
+    with (
+        serving([*WORDSIGHT, "serve", "--port", port], port, "/readyz", WORDSIGHT_HOME=home),
+        httpx2.Client(**options) as http,
+    ):
+        http.get(link)
+        yield http
+
+
+def median_ms(send: Callable[[], httpx2.Response], times: int = 21) -> str:
+    taken = []
+    for _ in range(times):
+        started = time.perf_counter()
+        send().raise_for_status()
+        taken.append(1000 * (time.perf_counter() - started))
+    return f"{statistics.median(taken):.1f} ms"
+
+
+def command(home: Path, *arguments: object) -> str:
+    process = Process([*WORDSIGHT, *arguments], WORDSIGHT_HOME=home)
+    return f"{process.finish():.1f} s, {process.peak_mb} MB"
+
+
+def measure(folder: Path, size: int, dimensions: int) -> dict[str, str]:
+    home, chance = folder / "home", random.Random(0)
+
+    def any_image() -> str:
+        return synthetic.image_id(chance.randrange(size))
+
+    with served_store(home, size, dimensions) as http:
+        body = {"features": [synthetic.FEATURE]}
+        found = {
+            "One vector, uncached": median_ms(lambda: http.post("/v1/features", json=body | {"images": [any_image()]})),
+            "One image's record": median_ms(lambda: http.get(f"/v1/images/{any_image()}")),
+            "A page of images": median_ms(lambda: http.get("/v1/images", params={"cursor": chance.randrange(size)})),
+            "Dashboard overview": median_ms(lambda: http.get("/admin/")),
+            "Dashboard gallery": median_ms(lambda: http.get("/admin/images")),
+        }
+    with (pairs := folder / "pairs.tsv").open("w") as file:
+        file.write("sentence1\tsentence2\n")
+        file.writelines(f"A dog runs {line % 500} miles.\tUn perro corre.\n" for line in range(size))
+    return found | {
+        "`backfill` with nothing missing": command(home, "backfill", "--features", synthetic.FEATURE),
+        "`export`": command(home, "export", folder / "out.parquet", "--features", synthetic.FEATURE),
+        "`compact`": command(home, "compact"),
+        "`similarity --file`": command(home, "similarity", "--file", pairs, "--json"),
+    }
+
+
+def search(home: Path) -> None:
+    numbers = iter(range(SEARCHED))
+    with served_store(home, SEARCHED, 768) as http:
+
+        def by_image() -> httpx2.Response:
+            return http.post("/v1/search", json={"image": synthetic.image_id(next(numbers))})
+
+        row = {"First, loading the vectors": median_ms(by_image, 1), "By an image": median_ms(by_image)}
+        row["By a new text"] = median_ms(lambda: http.post("/v1/search", json={"text": f"cat {next(numbers)}"}))
+        row["By a text seen before"] = median_ms(lambda: http.post("/v1/search", json={"text": "cat"}))
+    print_table(f"`/v1/search` of {SEARCHED:,} 768-d vectors, median", [row])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument(
+        "--sizes", default="100000,1000000", help="images and pairs, with commas; empty for search alone"
+    )
+    parser.add_argument("--dimensions", type=int, default=64)
+    arguments = parser.parse_args()
+    print(hardware())
+    with tempfile.TemporaryDirectory() as folder:
+        search(Path(folder))
+    columns = {}
+    for size in map(int, filter(None, arguments.sizes.split(","))):
+        with tempfile.TemporaryDirectory() as folder:
+            columns[f"{size:,}"] = measure(Path(folder), size, arguments.dimensions)
+    if columns:
+        works = next(iter(columns.values()))
+        print_table(
+            "Growth", [{"Work": work} | {size: found[work] for size, found in columns.items()} for work in works]
+        )
+
+
+if __name__ == "__main__":
+    main()
