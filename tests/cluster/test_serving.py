@@ -84,6 +84,18 @@ def test_with_redis_down_scores_are_served_and_a_job_runs_when_it_returns(rig, s
     assert served.client.wait(job)["counts"]["skipped"] == 5
 
 
+def test_with_postgresql_down_requests_are_told_to_come_back(rig, served):
+    rig.servers.postgres.stop()
+    try:
+        reply = served.http.get("/v1/jobs")
+        assert (reply.status_code, "Retry-After" in reply.headers) == (503, True)
+        assert [served.http.get(path).status_code for path in ("/healthz", "/readyz")] == [200, 503]
+        assert (measured(served, "up", part="database"), measured(served, "up")) == (0, 2)
+    finally:
+        rig.servers.postgres.start()
+    assert served.http.get("/v1/jobs").is_success
+
+
 def test_metrics_add_up_across_web_processes(served):
     def counts():
         return np.array(

@@ -130,8 +130,9 @@ def test_logs_are_json_with_job_ids_and_without_passwords(rig, drill):
         return "".join(worker.log.read_text() for worker in rig.workers)
 
     until(lambda: text().count(job.id) >= 4)
-    lines = [json.loads(line) for line in text().splitlines() if job.id in line]
-    assert {line["phase"] for line in lines if line["event"] == "chunk ended"} >= {"plan", "items"}
+    lines = [json.loads(line) for line in text().splitlines() if line and "Warm shutdown" not in line]
+    ended = [line for line in lines if (line["event"], line.get("job_id")) == ("chunk ended", job.id)]
+    assert {line["phase"] for line in ended} >= {"plan", "items"}
     assert rig.servers.password not in text()
 
 

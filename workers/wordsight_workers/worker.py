@@ -20,6 +20,7 @@ from contextlib import suppress
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
+import billiard.util  # type: ignore[import-untyped]
 import psutil
 import structlog
 from celery import platforms, signals
@@ -105,8 +106,9 @@ def _consume(settings: Settings, queue: Queue, children: int, name: str, scratch
 
 def _keep_our_logging(**_: object) -> None:
     """With a receiver for this signal Celery leaves logging alone. Its two lines a task carry no job id."""
-    for chatty in ("celery.app.trace", "celery.worker.strategy"):
+    for chatty in ("celery.app.trace", "celery.worker.strategy", "multiprocessing"):
         logging.getLogger(chatty).setLevel(logging.WARNING)
+    billiard.util.get_logger().propagate = True
 
 
 def _remove_leavings(scratch: Path) -> None:
