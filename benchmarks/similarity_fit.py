@@ -22,6 +22,8 @@ from wordsight.store.store import open_store
 LANGS = ("en", "es", "it", "de")
 GENRE_ENDS = (1000, 2000, 2450, 3550)
 """Rows where video captions, image captions, forums and news end. Headlines follow."""
+LEFT_OUT = ("small alignment", "small unaligned")
+"""They add nothing, as the ablation shows."""
 EVERY = {"default": 1, "accurate": 3}
 """`accurate` is fitted on every third pair, as it is slow and has few coefficients."""
 
@@ -39,8 +41,8 @@ def training_pairs(folder, every):
 
 
 def measure(store, name, pairs):
-    """Every signal that the model could use, and its encoder's plain cosine."""
-    views = recipes.built_in(name, store.settings).views
+    """Every signal that the model could use, its encoder's plain cosine, and the encoders' scales."""
+    views = [view.model_copy(update={"scale": None}) for view in recipes.built_in(name, store.settings).views]
     signals, parts = Signals(store, views, visual=name == "accurate"), []
     for part in in_parts([pair[:2] for pair in pairs]):
         encodings = signals.encode(part)
@@ -48,7 +50,8 @@ def measure(store, name, pairs):
         plain = np.array([1 - read[first].vector @ read[second].vector for first, second in part]).clip(0)
         parts.append(signals.distances(part, encodings) | {"plain": plain})
     distances = {signal: np.concatenate([part[signal] for part in parts]) for signal in parts[0]}
-    return distances, distances.pop("plain")
+    scales = {view.revision: np.round(view.scale, 4).tolist() for view in signals.views}
+    return distances, distances.pop("plain"), scales
 
 
 def held_out_scores(distances, gold, genres):
@@ -60,15 +63,14 @@ def held_out_scores(distances, gold, genres):
     return scores
 
 
-def ablate(distances, plain, gold, genres):
+def ablate(distances, spare, plain, gold, genres):
     def without(*names):
         return {name: values for name, values in distances.items() if name not in names}
 
     variants = {"all signals": distances, "cosine not weighed by length": distances | {"cosine": plain}}
     variants |= {f"without {name}": without(name) for name in distances}
     variants["without alignment or unaligned"] = without(*(name for name in distances if "align" in name))
-    if small := [name for name in distances if name.startswith("small")]:
-        variants["without the small encoder"] = without(*small)
+    variants |= {f"with {name} too": distances | {name: values} for name, values in spare.items()}
     rows = {"the encoder's cosine": -plain} | {
         label: held_out_scores(own, gold, genres) for label, own in variants.items()
     }
@@ -83,13 +85,15 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--write", action="store_true", help="replace the shipped coefficients")
     arguments = parser.parse_args()
-    store, fitted = open_store(load_settings()), {}
+    store, fitted = open_store(load_settings()), {"scales": {}}
     for name, every in EVERY.items():
         pairs, genres = training_pairs(arguments.data / "sts", every)
         gold = np.array([pair.score for pair in pairs]) / 5
-        distances, plain = measure(store, name, pairs)
+        distances, plain, scales = measure(store, name, pairs)
+        spare = {signal: distances.pop(signal) for signal in LEFT_OUT if signal in distances}
+        fitted["scales"] |= scales
         print(f"\n{name}, {len(pairs):,} pairs")
-        ablate(distances, plain, gold, genres)
+        ablate(distances, spare, plain, gold, genres)
         fitted[name] = blend.fit(distances, gold)._asdict()
         print(fitted[name])
     if arguments.write:

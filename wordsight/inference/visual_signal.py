@@ -12,11 +12,13 @@ from wordsight.store.store import Store
 
 MAX_WORDS = 4
 """The mean of many words' pictures shows nothing, and SigLIP 2 takes as long over a word as over a paragraph."""
+_MAX_CHARACTERS = 120
 
 
 def visual_distances(store: Store, pairs: Sequence[Pair], langs: Langs, otherwise: Array) -> Array:
     """1 - `vis-agg-sim-avg`, with SigLIP 2's text vectors for words without images. Longer pairs get `otherwise`."""
-    parsed = enumerate(lexicon.sentences(store, pairs, langs))
+    brief = [at for at, pair in enumerate(pairs) if max(map(len, pair)) <= _MAX_CHARACTERS]
+    parsed = zip(brief, lexicon.sentences(store, [pairs[at] for at in brief], langs), strict=True)
     short = {at: pair for at, pair in parsed if max(len(sentence.words) for sentence in pair) <= MAX_WORDS}
     distances = otherwise.copy()
     if keys := sorted({key for pair in short.values() for sentence in pair for key in sentence.keys}):

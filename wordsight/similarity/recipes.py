@@ -28,7 +28,7 @@ class View(BaseModel):
     adapted: bool = False
     """Read through the model's head."""
     scale: Scale | None = None
-    """Measured when the encoder loads, unless a trained model has recorded it."""
+    """Measured when the encoder loads, unless it is shipped or a trained model has recorded it."""
 
 
 class Recipe(BaseModel):
@@ -57,5 +57,9 @@ def built_in(name: str, settings: Settings) -> Recipe:
 
 @cache
 def _built_in(name: str, encoders: tuple[tuple[str, str, str], ...]) -> Recipe:
-    views = tuple(View(prefix=prefix, encoder=model, revision=at) for prefix, model, at in encoders)
-    return Recipe(views=views, blend=Blend(**orjson.loads(COEFFICIENTS.read_bytes())[name]))
+    shipped = orjson.loads(COEFFICIENTS.read_bytes())
+    views = (
+        View(prefix=prefix, encoder=model, revision=at, scale=shipped["scales"].get(at))
+        for prefix, model, at in encoders
+    )
+    return Recipe(views=tuple(views), blend=Blend(**shipped[name]))
