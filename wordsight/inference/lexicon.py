@@ -17,10 +17,11 @@ from wordsight.store.words import Key
 Pair = Sequence[str]
 Langs = Sequence[str] | None
 
-# Their mean stands for a word in general. Taking it away leaves what a word's own picture adds.
+# Their mean stands for a word in general. Taking it away leaves what is a word's own.
 _PLAIN_WORDS = (
-    "man woman child animal bird food house street car water tree table cutting playing walking holding "
-    "small red new thing time idea way work hombre casa donna acqua hund strasse maison enfant"
+    *("man", "woman", "child", "animal", "bird", "food", "house", "street", "car", "water", "tree", "table"),
+    *("cutting", "playing", "walking", "holding", "small", "red", "new", "thing", "time", "idea", "way", "work"),
+    *("hombre", "casa", "donna", "acqua", "hund", "strasse", "maison", "enfant"),
 )
 
 
@@ -68,7 +69,7 @@ def siglip_vectors(store: Store, wanted: Sequence[str], model: str | None = None
     from wordsight.encoders.siglip import Siglip
 
     model = model or siglip_model(store)
-    at, plain = revision(model, store.settings), _PLAIN_WORDS.split()
+    at, plain = revision(model, store.settings), _PLAIN_WORDS
     found = features.text_vectors(
         store, "siglip2", at, [*plain, *wanted], Siglip(model, at, store.settings).encode_texts
     )
@@ -89,17 +90,22 @@ def imported_vectors(store: Store, spaces: Mapping[str, vectors.Space], keys: Co
 
 
 def encoder_vectors(store: Store, keys: Collection[Key]) -> dict[Key, Floats]:
-    """Each word embedded alone by the multilingual encoder, through the cache."""
+    """The multilingual encoder's vector of each word alone, less that of a word in general."""
     from wordsight.encoders.text import text_encoder
 
+    if not keys:
+        return {}
     model = store.settings.text_encoder
+    wanted = sorted({*_PLAIN_WORDS, *(word for word, _ in keys)})
     prefix = f"word:{revision(model, store.settings)}:"
     # Digests, so that no user's text shows in a shared cache's keys.
-    names = {word: hashlib.sha256((prefix + word).encode()).hexdigest()[:40] for word, _ in sorted(keys)}
+    names = {word: hashlib.sha256((prefix + word).encode()).hexdigest()[:40] for word in wanted}
     found = store.cache.get(list(names.values()))
     if missing := [word for word, name in names.items() if name not in found]:
         encoded = text_encoder(model, store.settings).encode(missing)
         fresh = {names[word]: vector.tobytes() for word, vector in zip(missing, encoded, strict=True)}
         store.cache.put(fresh)
         found |= fresh
-    return {key: np.frombuffer(found[names[key[0]]], np.float32) for key in keys}
+    vector_of = {word: np.frombuffer(found[name], np.float32) for word, name in names.items()}
+    plain = np.mean([vector_of[word] for word in _PLAIN_WORDS], axis=0)
+    return {key: vector_of[key[0]] - plain for key in keys}
