@@ -115,7 +115,7 @@ def test_a_key_is_made_and_revoked_by_keyboard(page, served):
     assert [key["name"] for key in served.client.call("GET", "/v1/keys")["keys"]] == ["shop"]
 
 
-def test_a_photo_is_read_and_stays_chosen_for_another_try(page, tmp_path):
+def test_a_photo_is_read_and_stays_chosen_for_another_try(page, served, tmp_path):
     sign = Image.new("RGB", (480, 120), "white")
     ImageDraw.Draw(sign).text((30, 30), "FRESH BREAD", fill="black", font=ImageFont.load_default(56))
     sign.save(tmp_path / "sign.png")
@@ -134,6 +134,9 @@ def test_a_photo_is_read_and_stays_chosen_for_another_try(page, tmp_path):
     page.keyboard.press("Enter")
     expect(page.locator("#transcript")).to_have_text("FRESH BREAD")
     expect(page.get_by_role("alert")).to_be_hidden()
+
+    page.goto(f"/admin/playground?model=language&image={served.client.add_image(tmp_path / 'sign.png')}")
+    expect(page.locator("#transcript")).to_have_text("FRESH BREAD")
 
 
 def test_two_sentences_get_the_apis_score_and_a_heat_map(page, served):

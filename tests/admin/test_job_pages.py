@@ -46,6 +46,18 @@ def test_each_kinds_form_has_every_parameter_and_starts_at_its_defaults(admin, s
                 assert str(params.get(name, field.default)) == str(field.default), name
 
 
+def test_every_kind_of_job_is_listed_and_has_a_page(admin):
+    """Nothing runs them here, so each stays queued with the defaults that its form gave."""
+    inputs = ("file", "files", "source", "dictionary", "texts")
+    for kind in kind_names():
+        for variant, model in variants(kind).items():
+            given = {name: (io.BytesIO(b"a\tb"), "data.txt") for name in inputs if name in model.model_fields}
+            given |= {"name": "mine", "lang": "es", "features": "small", "langs": "en, es" * (kind == "align-vectors")}
+            assert "Waiting for a worker" in submit(admin, f"{kind}?variant={variant}", **given).text, kind
+    listed = admin.get("/admin/jobs").text
+    assert all(kind in listed for kind in kind_names())
+
+
 def test_widgets_follow_types(store):
     class Params(Schema):
         rate: float = 1234567.125
@@ -127,9 +139,11 @@ def test_an_export_is_downloaded(admin, store, client):
 
 def test_an_evaluation_stands_on_the_page_of_the_model_that_it_measured(admin, client):
     lists = b'{"candidates": ["stook", "stock"], "truth": "stock"}\n{"candidates": ["bank", "bamk"], "truth": "bank"}'
-    page = submit(admin, "evaluate?variant=rerank", files=(io.BytesIO(lists), "lists.jsonl"), models=["language"])
+    page = submit(
+        admin, "evaluate?variant=rerank", files=(io.BytesIO(lists), "lists.jsonl"), models=["language", " unigram, "]
+    )
     title = client.wait(page.path.rpartition("/")[2])["result"]["tables"][0]["title"]
-    for path in (page.path, "/admin/models", "/admin/models/rerank/language"):
+    for path in (page.path, "/admin/models", "/admin/models/rerank/language", "/admin/models/rerank/unigram"):
         assert title in admin.get(path).text, path
     assert "No recent evaluation" in admin.get("/admin/models/rerank/default").text
 
@@ -143,6 +157,17 @@ def test_time_left_goes_by_the_work_that_is_seen_being_done(monkeypatch):
 
     assert seen_at(1010, 500) == (8500, 9000, 50, 10)
     assert seen_at(1020, 600) == (8600, 9000, 10, 40)
+
+
+def test_a_running_job_shows_its_stage_time_left_and_losses(admin, store):
+    progress = {"stage": "training", "completed": 2, "of": 8, "curves": {"training loss": [0.7, 0.5]}}
+    row = {"id": "ab", "kind": "train-relatedness", "params": {}, "trusted": True, "planned": True, "status": "running"}
+    with store.db.write() as connection:
+        connection.execute(tables.jobs.insert().values(**row, progress=progress, started_at=time.time() - 3600))
+    page = admin.get("/admin/jobs/ab")
+    assert "Training · 2 of 8 about 3 hours left" in page.text
+    assert "training loss 0.5" in page.text
+    assert "25% about 3 hours left" in admin.get("/admin").text
 
 
 def test_throughput_spreads_a_job_over_its_hours(both_modes, store):

@@ -1,7 +1,6 @@
 """From a filled-in job form to the job's parameters."""
 
 import json
-import re
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -84,9 +83,13 @@ def _value(field: Field, typed: MultiDict[str, str]) -> Any:
     if field.widget == "switch":
         return field.name in typed
     if field.widget == "checks":
-        return typed.getlist(field.name)
+        return _split(",".join(typed.getlist(field.name)), ",")
     if not (text := typed.get(field.name, "").strip()):
         return None
     if field.widget in ("list", "files"):
-        return [part.strip() for part in re.split("," if field.widget == "list" else "\n", text) if part.strip()]
+        return _split(text, "," if field.widget == "list" else "\n")
     return json.loads(text) if field.widget == "json" else text
+
+
+def _split(text: str, separator: str) -> list[str]:
+    return [part.strip() for part in text.split(separator) if part.strip()]
