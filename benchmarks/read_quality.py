@@ -1,6 +1,6 @@
 """How many true words `read` gets, beside its recogniser and beside RapidOCR as it ships.
 
-    python benchmarks/read_quality.py DATA [--model NAME]
+    python -m benchmarks.read_quality DATA [--model NAME]
 
 The built-in coefficients were fitted with the ICDAR lists. After rerank_fit.py, in the same WORDSIGHT_HOME,
 `--model without-icdar2015` is the fit that has not seen those photos.
@@ -13,8 +13,7 @@ import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from read_signs import KINDS, render, sign_text
-
+from benchmarks.read_signs import KINDS, render, sign_text
 from wordsight.formats.cocotext_results import overlap
 from wordsight.formats.jsonl import read_jsonl
 from wordsight.schemas.rerank import Item

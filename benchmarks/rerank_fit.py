@@ -1,6 +1,6 @@
 """Refit the built-in re-ranking coefficients, and measure them on each scene-text set left out of the fit in turn.
 
-    python benchmarks/rerank_fit.py DATA [--write]
+    python -m benchmarks.rerank_fit DATA [--write]
 
 It works in the store at WORDSIGHT_HOME, where photos' features, word vectors and rendered lists are kept for next time.
 """
@@ -13,8 +13,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from read_signs import KINDS, render, sign_text
 
+from benchmarks.read_signs import KINDS, render, sign_text
 from wordsight.encoders.ocr import ocr
 from wordsight.formats.jsonl import read_jsonl
 from wordsight.inference.rerank import case_of

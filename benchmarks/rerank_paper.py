@@ -1,6 +1,6 @@
 """The paper's Table 1 on its own lists, cross-validated by image through the training and evaluation jobs.
 
-    python benchmarks/rerank_paper.py DATA [--skip-fdclstm]
+    python -m benchmarks.rerank_paper DATA [--skip-fdclstm]
 
 It trains its models in the store at WORDSIGHT_HOME.
 """

@@ -14,6 +14,7 @@ from wordsight.rerank.language import language
 from wordsight.rerank.listwise import Array
 from wordsight.rerank.readings import Lexicon
 from wordsight.rerank.signals import READING_FEATURES, SCENE_FEATURES
+from wordsight.rerank.text import key
 from wordsight.schemas.rerank import Context, Signal
 
 Shares = dict[Signal, Array]
@@ -28,6 +29,7 @@ _PLAIN_WORDS = (
     "month name number offer order part place point present rather reason result seem side small stand term turn"
 )
 _REAL_WORD_ZIPF = 2.0
+_LEADING = 20
 
 
 class Senses(Protocol):
@@ -55,7 +57,8 @@ class Doubt:
     """A list that its readings alone do not settle."""
 
     case: Case
-    contenders: list[str]
+    keys: list[str]
+    """Its leading readings, for the signals that cost little."""
     words: list[str]
     """The contenders that are real words, if there are several: a misspelling has no meaning to relate."""
     context: Context = field(default_factory=Context)
@@ -95,7 +98,9 @@ def doubts(
         keys, known = signals.contenders(case.readings, scores), language(case.lang)
         words = [own for own in keys if own in lexicon or all(_is_word(known.zipf(run), run) for run in own.split())]
         if len(keys if model.counts or model.network else words) > 1:
-            found[index] = Doubt(case, keys, words if len(words) > 1 else [])
+            found[index] = Doubt(
+                case, list(dict.fromkeys(map(key, case.readings.texts[:_LEADING]))), words if len(words) > 1 else []
+            )
     sights = senses.sights(list({doubt.case.image: 0 for doubt in found.values() if doubt.case.image}))
     for doubt in found.values():
         sight = sights.get(doubt.case.image or "", Sight(Context()))
@@ -135,13 +140,11 @@ def scene_features(model: Combined, in_doubt: dict[int, Doubt], senses: Senses) 
     if model.counts:
         for at, doubt in in_doubt.items():
             around = sorted({token for source in tokens(doubt.context) for token in source} & model.counts.terms.keys())
-            put(
-                "association", at, doubt.contenders, [model.counts.association(own, around) for own in doubt.contenders]
-            )
+            put("association", at, doubt.keys, [model.counts.association(own, around) for own in doubt.keys])
     if model.network and in_doubt:
-        asked = [(doubt.context, doubt.contenders) for doubt in in_doubt.values()]
+        asked = [(doubt.context, doubt.keys) for doubt in in_doubt.values()]
         for (at, doubt), logits in zip(in_doubt.items(), model.network(asked), strict=True):
-            put("network", at, doubt.contenders, logits)
+            put("network", at, doubt.keys, logits)
     return features
 
 

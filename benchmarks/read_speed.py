@@ -1,0 +1,84 @@
+"""`read` against RapidOCR alone, and `rerank` against the recogniser whose lists it orders.
+
+    python -m benchmarks.read_speed DATA [--photos 40]
+
+Wordsight runs behind `serve` on a new store, so no score is cached. RapidOCR runs in this process with its defaults.
+Every model is loaded and warm, on other photos and words, before it is timed.
+"""
+
+import argparse
+import json
+import secrets
+import tempfile
+import time
+from pathlib import Path
+
+import cv2
+from rapidocr.ch_ppocr_rec import TextRecInput
+
+from benchmarks.harness import WORDSIGHT, free_port, hardware, print_table, serving
+from benchmarks.read_quality import rapidocr
+from wordsight.client import Client
+
+WARM_UP = {"candidates": [{"text": "warm", "score": 0.5}, {"text": "worm", "score": 0.5}]}
+
+
+def seconds(work):
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def row(work, count, ours, theirs):
+    times = {"Wordsight, ms each": f"{1000 * ours / count:.2f}", "Peer, ms each": f"{1000 * theirs / count:.1f}"}
+    return {"Work": work, "Items": count, **times, "Share of the peer's time": f"{ours / theirs:.2f}"}
+
+
+def time_read(client, peer, photos):
+    warm_up, *timed = (path.read_bytes() for path in photos)
+    client.read(warm_up), peer(warm_up)
+    ours = seconds(lambda: [client.read(photo) for photo in timed])
+    return [row("`read`, against RapidOCR", len(timed), ours, seconds(lambda: [peer(photo) for photo in timed]))]
+
+
+def time_rerank(client, peer, folder, count):
+    items = [json.loads(line) for line in (folder / "svt.jsonl").read_text().splitlines()]
+    names = list(dict.fromkeys(item["image"] for item in items))[:count]
+    items = [item for item in items if item["image"] in names]
+    ids = {name: client.add_image(folder / name, features=["siglip2", "objects", "places"]) for name in names}
+    pixels = {name: cv2.imread(str(folder / name)) for name in names}
+    boxes = ((item["image"], *(max(round(side), 0) for side in item["box"])) for item in items)
+    crops = [pixels[name][y : y + height, x : x + width] for name, x, y, width, height in boxes]
+    theirs = seconds(lambda: peer.text_rec(TextRecInput(img=crops)))
+
+    lists = [item | {"image": ids[item["image"]]} for item in items]
+    first = seconds(lambda: client.rerank(lists))
+    # Another lexicon makes other cache keys, so every score is computed again.
+    again = seconds(lambda: client.rerank(lists, lexicon=[""]))
+    return [
+        row("`rerank`, no word seen before, against the recogniser", len(lists), first, theirs),
+        row("`rerank`, word vectors stored, against the recogniser", len(lists), again, theirs),
+    ]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path, help="the folder that holds scene-text/")
+    parser.add_argument("--photos", type=int, default=40, help="for `read`; `rerank` takes the lists of twice as many")
+    arguments, peer, port, key = parser.parse_args(), rapidocr(), free_port(), secrets.token_hex()
+    folder = arguments.data / "scene-text"
+    photos = sorted((folder / "icdar2015").iterdir())[: arguments.photos + 1]
+    with (
+        tempfile.TemporaryDirectory() as home,
+        serving(
+            [*WORDSIGHT, "serve", "--port", port], port, "/readyz", WORDSIGHT_HOME=home, WORDSIGHT_API_KEY=key
+        ) as server,
+        Client(f"http://127.0.0.1:{port}", key) as client,
+    ):
+        client.rerank([WARM_UP | {"image": client.add_image(photos[0])}])
+        rows = time_read(client, peer, photos) + time_rerank(client, peer, folder, 2 * arguments.photos)
+    print_table(f"Reading and re-ranking on {hardware()}; `serve` peaked at {server.peak_mb:,} MB", rows)
+
+
+if __name__ == "__main__":
+    main()
