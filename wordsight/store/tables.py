@@ -258,7 +258,7 @@ items = Table(
     Column("detail", String),
     UniqueConstraint("job_id", "key"),
     Index(None, "job_id", "id"),
-    _partial_index("failed_items", "job_id", "id", where="status = 'failed'"),
+    _partial_index("failed_items", "job_id", "status", "id", where="status = 'failed'"),
     _partial_index("chunked_items", "chunk_id", where="chunk_id IS NOT NULL"),
     _one_of("status", "pending", "done", "skipped", "failed"),
 )

@@ -198,7 +198,7 @@ def upgrade() -> None:
     op.create_index(
         "failed_items",
         "items",
-        ["job_id", "id"],
+        ["job_id", "status", "id"],
         unique=False,
         sqlite_where=sa.text("status = 'failed'"),
         postgresql_where=sa.text("status = 'failed'"),
