@@ -1,6 +1,6 @@
 """Refit the built-in similarity coefficients, and show what each signal adds.
 
-    python benchmarks/similarity_fit.py DATA [--write]
+    python -m benchmarks.similarity_fit DATA [--write]
 
 It fits on the STS Benchmark's training pairs, less any that are in MSRvid's test set or the dev set. The second
 sentence is in English, Spanish, Italian and German in turn. The ablation leaves each genre out of the fit in turn.

@@ -1,6 +1,6 @@
 """How often `match` finds a translation, beside the encoder's cosine; and its search at 100,000 texts.
 
-python benchmarks/similarity_match.py DATA
+python -m benchmarks.similarity_match DATA
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """The word-level results: the paper's Table 3, the largest cluster, and the translation matrix.
 
-    python benchmarks/similarity_words.py DATA [--spacy FOLDER]
+    python -m benchmarks.similarity_words DATA [--spacy FOLDER]
 
 It works in the store at WORDSIGHT_HOME, which should hold no imported vectors, and grounds with
 WORDSIGHT_WORD_EXTRACTOR. With --spacy it measures the translation matrix instead. FOLDER is searched for spaCy's

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wordsight.encoders.arrays import Floats, unit
+from wordsight.encoders.specs import configured
 from wordsight.encoders.weights import revision
 from wordsight.similarity.paper import Word
 from wordsight.similarity.words import content_words, guess_language, split
@@ -68,16 +69,12 @@ def siglip_vectors(store: Store, wanted: Sequence[str], model: str | None = None
     """[n, d]: SigLIP 2's vector of each word, less that of a word in general. Each is computed once, then stored."""
     from wordsight.encoders.siglip import Siglip
 
-    model = model or siglip_model(store)
+    model = model or configured("siglip2", store.settings).model
     at, plain = revision(model, store.settings), _PLAIN_WORDS
     found = features.text_vectors(
         store, "siglip2", at, [*plain, *wanted], Siglip(model, at, store.settings).encode_texts
     )
     return unit(found[len(plain) :] - found[: len(plain)].mean(axis=0))
-
-
-def siglip_model(store: Store) -> str:
-    return store.settings.extractors.get("siglip2", store.settings.siglip_model)
 
 
 def imported_vectors(store: Store, spaces: Mapping[str, vectors.Space], keys: Collection[Key]) -> dict[Key, Floats]:

@@ -29,11 +29,11 @@ def encoder_of(view: View, settings: Settings) -> TextEncoder:
     return TextEncoder(network("sentence", view.encoder, view.revision, settings))
 
 
-def in_parts(pairs: Sequence[Pair]) -> Iterator[Sequence[Pair]]:
+def in_parts(pairs: Sequence[Pair], characters: int = CHARACTERS_AT_ONCE) -> Iterator[Sequence[Pair]]:
     start = size = 0
     for end, pair in enumerate(pairs, 1):
         size += sum(map(len, pair))
-        if size >= CHARACTERS_AT_ONCE or end == len(pairs):
+        if size >= characters or end == len(pairs):
             yield pairs[start:end]
             start, size = end, 0
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from wordsight.encoders.weights import revision
+from wordsight.encoders.specs import configured
 from wordsight.inference import similarity_models
 from wordsight.inference.operations import Infer
 from wordsight.inference.similarity_models import choose
 from wordsight.schemas.similarity import Scorer
-from wordsight.store import words
+from wordsight.store import versions, words
 from wordsight.store.store import Store
 
 BUILT_IN = similarity_models.BUILT_IN
@@ -28,6 +28,9 @@ def similarity(store: Store, infer: Infer, scorer: Scorer, pairs: Sequence[Seque
 
 def _words_read(store: Store, chosen: similarity_models.Chosen) -> list[Any]:
     """All that decides which images and vectors a word has."""
-    settings, extractor = store.settings, words.extractor(store)
-    siglip = chosen.recipe and revision(settings.extractors.get("siglip2", settings.siglip_model), settings)
-    return [words.generation(store), extractor and extractor.version, settings.dispersion_threshold, siglip]
+    settings = store.settings
+    extractor = [
+        known.version for known in versions.every(store) if known.served and known.name == settings.word_extractor
+    ]
+    siglip = configured("siglip2", settings).revision if chosen.recipe else None
+    return [words.generation(store), extractor, settings.dispersion_threshold, siglip]

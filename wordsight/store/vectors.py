@@ -75,7 +75,7 @@ def serve(store: Store, lang: str, version: Version) -> None:
         words.next_generation(connection)
     store.settle()
     if before:
-        _drop(store, before.stored)
+        discard(store, before.stored)
 
 
 def remove(store: Store, lang: str) -> None:
@@ -85,11 +85,13 @@ def remove(store: Store, lang: str) -> None:
         connection.execute(word_spaces.delete().filter_by(lang=lang))
         words.next_generation(connection)
     store.settle()
-    _drop(store, space.stored)
+    discard(store, space.stored)
 
 
-def _drop(store: Store, version: Version) -> None:
-    """`compact` then takes them out of their shards."""
+def discard(store: Store, version: Version) -> None:
+    """Drop vectors unless they are served. `compact` then takes them out of their shards."""
+    if any(space.stored == version for space in spaces(store).values()):
+        return
     own = tables.features.c.version_id == version.id
     while page := [row.entity for row in store.db.all(select(_entity).where(own).limit(PAGE))]:
         with store.db.write() as connection:

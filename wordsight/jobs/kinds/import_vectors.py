@@ -3,6 +3,7 @@
 import hashlib
 import unicodedata
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from wordsight.encoders.arrays import Floats
@@ -13,6 +14,7 @@ from wordsight.jobs.run import Run
 from wordsight.schemas.words import MAX_WORD_CHARS, ImportVectorsParams
 from wordsight.store import vectors
 from wordsight.store.sql import batched
+from wordsight.store.versions import Version
 
 WORDS_A_SHARD = 16_000
 
@@ -25,17 +27,11 @@ def import_vectors(run: Run, params: ImportVectorsParams) -> dict[str, Any]:
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, lambda: hashlib.sha256(f"{params.limit}/".encode())).hexdigest()[:12]
     version = vectors.register(run.store, params.lang, digest)
-    read = too_long = dimensions = 0
-    for batch in batched(islice(read_vectors(path), params.limit), WORDS_A_SHARD):
-        entries: dict[str, Floats] = {}
-        for word, vector in batch:
-            if len(word) > MAX_WORD_CHARS:
-                too_long += 1
-            else:
-                entries.setdefault(unicodedata.normalize("NFC", word).lower(), vector)
-        vectors.add(run.store, version, entries)
-        read, dimensions = read + len(batch), len(batch[0][1])
-        run.report(stage="importing", completed=read, of=params.limit)
+    try:
+        read, too_long, dimensions = _store_all(run, path, version, params.limit)
+    except BadInput:
+        vectors.discard(run.store, version)
+        raise
     if not (stored := vectors.size(run.store, version)):
         raise BadInput(f"{path.name}: there are no word vectors in it")
     vectors.serve(run.store, params.lang, version)
@@ -56,6 +52,22 @@ def import_vectors(run: Run, params: ImportVectorsParams) -> dict[str, Any]:
         "read": read,
         "notes": notes,
     }
+
+
+def _store_all(run: Run, path: Path, version: Version, limit: int | None) -> tuple[int, int, int]:
+    """How many entries were read, how many of them were too long, and their dimensions."""
+    read = too_long = dimensions = 0
+    for batch in batched(islice(read_vectors(path), limit), WORDS_A_SHARD):
+        entries: dict[str, Floats] = {}
+        for word, vector in batch:
+            if len(word) > MAX_WORD_CHARS:
+                too_long += 1
+            else:
+                entries.setdefault(unicodedata.normalize("NFC", word).lower(), vector)
+        vectors.add(run.store, version, entries)
+        read, dimensions = read + len(batch), len(batch[0][1])
+        run.report(stage="importing", completed=read, of=limit)
+    return read, too_long, dimensions
 
 
 KIND = Kind(ImportVectorsParams, finish=import_vectors)
