@@ -1,6 +1,6 @@
 """The whole `wordsight ingest` command against a plain fp32 DataLoader loop, and against our own bare engine.
 
-    python benchmarks/ingest.py DATA [--features resnet50,vgg16,siglip2] [--photos photos|coco] [--limit N]
+    python -m benchmarks.ingest DATA [--features resnet50,vgg16,siglip2] [--photos photos|coco] [--limit N]
 
 Our time runs from the command's start to its exit, with a new store. The peer is timed both ways: its loop alone,
 with the model loaded and warm, and its whole script. The bare engine is given pixels that are already decoded.
@@ -16,8 +16,8 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
-from harness import WORDSIGHT, Process, hardware, print_table
 
+from benchmarks.harness import WORDSIGHT, Process, hardware, print_table
 from wordsight.encoders.arrays import unit
 from wordsight.encoders.image import ImageFeed
 from wordsight.encoders.runtime import Network, network

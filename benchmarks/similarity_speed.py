@@ -1,6 +1,6 @@
 """Uncached `default` similarity over HTTP against sentence-transformers and Infinity, and the one-off command.
 
-    python benchmarks/similarity_speed.py DATA [--pairs 1000] [--singles 400] [--peers torch,infinity,backends]
+    python -m benchmarks.similarity_speed DATA [--pairs 1000] [--singles 400] [--peers torch,infinity,backends]
 
 No sentence occurs twice, so no cache helps either side. Every model is loaded and warm before it is timed. Infinity,
 and sentence-transformers' ONNX and OpenVINO backends, are installed under `.peers/` on first use. The backends run
@@ -20,8 +20,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from harness import WORDSIGHT, Load, Process, free_port, hardware, peer_environment, post_all, print_table, serving
 
+from benchmarks.harness import (
+    WORDSIGHT,
+    Load,
+    Process,
+    free_port,
+    hardware,
+    peer_environment,
+    post_all,
+    print_table,
+    serving,
+)
 from wordsight.encoders.arrays import unit
 from wordsight.encoders.weights import model_folder
 from wordsight.formats.pairs import Pair, read_pairs
@@ -31,7 +41,7 @@ PAIRS_A_REQUEST = 250
 BULK_CLIENTS = 2
 SINGLE_CLIENTS = 8
 WARM_UP_PAIRS = 32
-INFINITY = ("infinity-emb[torch,optimum,server]==0.0.78",)
+INFINITY = ("infinity-emb[torch,server]==0.0.78",)
 BACKENDS = ("sentence-transformers[onnx,openvino]==5.7.0",)
 
 
@@ -87,23 +97,19 @@ def wordsight(work: Work, home: Path) -> list[Timing]:
         )
 
 
-def infinity(work: Work, engine: str, model: Path, home: Path) -> list[Timing]:
-    """`torch` is its default engine, and `optimum` (ONNX) the one that it recommends for CPUs."""
+def infinity(work: Work, model: Path, home: Path) -> list[Timing]:
+    """On its default engine. Its ONNX engine is not timed: it fails to load a model folder with optimum 2.1."""
 
     def cosines(reply: dict) -> list[float]:
         vectors = unit(np.array([np.frombuffer(base64.b64decode(row["embedding"]), "f4") for row in reply["data"]]))
         return (vectors[0::2] * vectors[1::2]).sum(1).tolist()
 
     port, programs = free_port(), peer_environment("infinity", *INFINITY)
-    if engine == "optimum":
-        export = [programs / "optimum-cli", "export", "onnx", "--task", "feature-extraction"]
-        Process([*export, "--library-name", "transformers", "--model", model, home / "onnx"]).finish()
-        model = home / "onnx"
-    command = [programs / "infinity_emb", "v2", "--model-id", model, "--engine", engine]
+    command = [programs / "infinity_emb", "v2", "--model-id", model, "--engine", "torch"]
     command += ["--host", "127.0.0.1", "--port", port, "--log-level", "warning", "--no-trust-remote-code"]
     with serving(command, port, "/health", INFINITY_ANONYMOUS_USAGE_STATS=0, INFINITY_HOME=home) as server:
         return over_http(
-            f"Infinity over HTTP, {engine}",
+            "Infinity over HTTP, torch",
             server,
             work,
             post=lambda bodies, clients: post_all(port, "/embeddings", bodies, clients),
@@ -155,8 +161,7 @@ def main() -> None:
         print(f"{hardware()}\n\n`wordsight similarity A B`: {statistics.median(one_off[1:]):.2f} s, median of 5")
         served = [wordsight(work, scratch / "served")]
         if "infinity" in peers:
-            folder = model_folder(settings.text_encoder, settings)
-            served += [infinity(work, engine, folder, scratch / "infinity") for engine in ("torch", "optimum")]
+            served.append(infinity(work, model_folder(settings.text_encoder, settings), scratch / "infinity"))
         bulk, singles = map(list, zip(*served, strict=True))
         report(f"One pair a request, {SINGLE_CLIENTS} clients", singles, work.singles, judged=False)
         if "torch" in peers:
