@@ -9,7 +9,7 @@ from cachetools import LRUCache
 
 LEAST_WATCH_S = 3
 
-_first_seen = LRUCache(maxsize=1024)
+_first_seen: LRUCache[tuple[str, str, str | None], tuple[float, int]] = LRUCache(maxsize=1024)
 _lock = threading.Lock()
 
 

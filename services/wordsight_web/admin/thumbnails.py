@@ -40,9 +40,9 @@ def thumbnail(store: Store, image_id: str, size: str) -> bytes:
     """Kept in this process only, so that Redis holds no picture of an image that has been deleted."""
     if not images.existing(store, [image_id]):
         raise images.no_such_image(image_id)
-    return bytes(_rendered(store, image_id, size))
+    return _rendered(store, image_id, size)
 
 
-@cached(LRUCache(CACHE_BYTES, len), key=lambda _, *picture: picture, lock=threading.Lock())  # type: ignore[untyped-decorator]
+@cached(LRUCache(CACHE_BYTES, len), key=lambda _, *picture: picture, lock=threading.Lock())
 def _rendered(store: Store, image_id: str, size: str) -> bytes:
     return shrink(original(store, image_id), store.settings, size)

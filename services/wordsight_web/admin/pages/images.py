@@ -51,7 +51,7 @@ def search_by_photo() -> ResponseReturnValue:
 def image(image_id: str) -> Response:
     store = backend.store
     described = catalogue.describe_image(store, image_id)
-    features = {}
+    features: dict[str, Any] = {}
     for version in versions.every(store):
         if version.served:
             wanted = FeaturesRequest(images=[image_id], features=[version.name])

@@ -36,7 +36,7 @@ def new_job(kind: str) -> ResponseReturnValue:
     forms = variants(kind)
     variant = request.args["variant"] if request.args.get("variant") in forms else next(iter(forms))
     fields = fields_of(backend.store, forms[variant])
-    typed = MultiDict({field.name: request.args.getlist(field.name) or field.default for field in fields})
+    typed = MultiDict((own.name, text) for own in fields for text in request.args.getlist(own.name) or own.default)
     faults: dict[str, str] = {}
     if request.method == "POST":
         typed = MultiDict(request.form)
