@@ -50,7 +50,7 @@ class Client:
         self._retries = retries
         self._http = httpx2.Client(
             base_url=self.url,
-            headers={"Authorization": f"Bearer {key}".encode()} if key else {},
+            headers={b"Authorization": f"Bearer {key}".encode()} if key else {},
             timeout=httpx2.Timeout(timeout_s, connect=5),
             transport=transport,
         )

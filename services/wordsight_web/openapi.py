@@ -5,7 +5,6 @@ import re
 from functools import cache
 from typing import Any
 
-from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from wordsight import __version__
@@ -17,13 +16,13 @@ from wordsight_web.routing import ROUTES, Route
 _BINARY = {"type": "string", "format": "binary"}
 _FORM = {"type": "object", "properties": {"file": _BINARY}, "required": ["file"]}
 
-References = dict[type[BaseModel], Any]
+References = dict[Any, Any]
 
 
 @cache
 def document() -> dict[str, Any]:
     kinds = {name: find_kind(name).params for name in kind_names()}
-    named = [model for route in ROUTES for model in (route.body, route.reply) if isinstance(model, type)]
+    named: list[Any] = [model for route in ROUTES for model in (route.body, route.reply) if isinstance(model, type)]
     found, schemas = models_json_schema(
         [(model, "validation") for model in (Problem, *named, *kinds.values())],
         ref_template="#/components/schemas/{model}",

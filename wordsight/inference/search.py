@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import MutableMapping
 from typing import Any
 
 import faiss
@@ -21,7 +22,7 @@ from wordsight.store.versions import Version
 RECHECK_S = 60
 """Rows can commit out of order, which the stamp does not show; so look anyway this often."""
 
-_indexes = LRUCache(maxsize=4)
+_indexes: MutableMapping[tuple[str, int, str | None], "_Index"] = LRUCache(maxsize=4)
 _searching = threading.Lock()
 
 

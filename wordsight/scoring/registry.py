@@ -75,7 +75,7 @@ def promote(store: Store, reference: str, request: PromoteRequest) -> dict[str, 
 
 def roll_back(store: Store, alias: str, task: Task | None) -> dict[str, Any]:
     """Returns the model that the alias points at afterwards, or the one that it left if the alias is now gone."""
-    moved = [of for of, name in models.aliases(store) if name == alias]
+    moved = [of for of in TASKS if (of, alias) in models.aliases(store)]
     task, before = _find(store, alias, task or (moved[0] if len(moved) == 1 else None))
     models.roll_back(store, task, alias)
     remains = alias == "default" or (task, alias) in models.aliases(store)
