@@ -24,7 +24,7 @@ from wordsight.rerank import built_in
 from wordsight.rerank.beam import ctc_lattice
 from wordsight.rerank.combined import Combined
 from wordsight.rerank.fitting import Labelled, fit_readings, fit_scene
-from wordsight.rerank.language import FEATURES, language
+from wordsight.rerank.language import FEATURES, OF_SHAPES, language
 from wordsight.rerank.readings import Lexicon, expand
 from wordsight.schemas.rerank import Item, Scene
 from wordsight_cli.local import LocalClient
@@ -79,6 +79,8 @@ def labelled(items, weight=1.0):
 
 def fit(real, rendered, near_misses, senses):
     model = fit_readings(Combined({"score": 1.0}), real + rendered, ("score", *FEATURES), STRENGTH)
+    # The real lists hold no prices and few numbers, so here the rendered ones count in full.
+    model = fit_readings(model, real + [replace(own, weight=1.0) for own in rendered], OF_SHAPES, STRENGTH)
     # The same lists without their scores say what a rank is worth.
     ranked = [Item(candidates=own.case.readings.texts, truth=own.truth) for own in real]
     model = fit_readings(model, labelled(ranked), ("rank", "first"), STRENGTH)
@@ -154,9 +156,8 @@ def main():
 def print_row(name, label, counts, calibration):
     words, right, fixed, broken = counts
     gain = 100 * (fixed - broken) / words
-    print(
-        f"| {name} | {label} | {words:,} | {100 * right / words:.1f} | {gain:+.2f} | {fixed} | {broken} | {calibration} |"
-    )
+    cells = name, label, f"{words:,}", f"{100 * right / words:.1f}", f"{gain:+.2f}", fixed, broken, calibration
+    print("| " + " | ".join(map(str, cells)) + " |")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
 """The paper's Table 1 on its own lists, cross-validated by image through the training and evaluation jobs.
 
-    python -m benchmarks.rerank_paper DATA [--skip-fdclstm]
+    python -m benchmarks.rerank_paper DATA
 
-It trains its models in the store at WORDSIGHT_HOME.
+It trains its models in the store at WORDSIGHT_HOME, and uses again the two FDCLSTMs that it finds there. They learn
+from the scenes alone, which share no image with the lists.
 """
 
 import argparse
@@ -22,13 +23,12 @@ from wordsight.schemas.rerank import Item
 from wordsight_cli.local import LocalClient
 
 UNTRAINED = ("unigram", "belief-revision", "belief-revision-caption", "default")
-RERANKER_FOLDS, FDCLSTM_FOLDS = 10, 2
+FOLDS = 10
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="the folder that holds rerank/")
-    parser.add_argument("--skip-fdclstm", action="store_true", help="leave out the four trainings that take minutes")
     arguments = parser.parse_args()
     folder = arguments.data.resolve() / "rerank"
     items = [item for _, item in read_jsonl(folder / "cocotext-paper.jsonl", Item)]
@@ -36,7 +36,7 @@ def main():
     turns = random.Random(0).sample(range(len(items)), len(items))  # Each list is of another image.
     donors = shuffled_owners([item.id for item in items])
     shuffled = [item.model_copy(update={"context": items[at].context}) for item, at in zip(items, donors, strict=True)]
-    results = defaultdict(dict)
+    results, everything = defaultdict(dict), range(len(items))
 
     with LocalClient() as client:
 
@@ -45,29 +45,31 @@ def main():
                 found = client.rerank((lists[at].model_dump(exclude={"truth"}) for at in chosen), model=model)
                 results[label, is_control] |= {at: own["candidates"] for at, own in zip(chosen, found, strict=True)}
 
-        def folds(count, kind, **params):
-            for number in range(count):
-                held = [at for at, turn in enumerate(turns) if turn % count == number]
-                path = client.store.settings.home / "fold.jsonl"
-                path.write_text(
-                    "\n".join(i.model_dump_json() for i, t in zip(items, turns, strict=True) if t % count != number)
-                )
-                started = time.process_time()
-                job = client.run(kind, {"files": [str(path)], "scenes": scenes, "name": f"fold-{number}", **params})
-                print(
-                    f"{kind} {params}: {time.process_time() - started:.0f} CPU s, {job['result']['curves']}", flush=True
-                )
-                yield job["result"]["model"], held
+        def train(kind, name, files, **params):
+            started = time.process_time()
+            result = client.run(kind, {"files": files, "name": name, **params})["result"]
+            print(f"{name}: {time.process_time() - started:.0f} CPU seconds. {result['notes'][0]}", flush=True)
+            return name
 
-        score("recogniser", "recogniser", range(len(items)), control=False)
+        def cross_validate(label, **params):
+            for number in range(FOLDS):
+                path = client.store.settings.home / f"fold-{number}.jsonl"
+                fitted = (item for item, turn in zip(items, turns, strict=True) if turn % FOLDS != number)
+                path.write_text("\n".join(item.model_dump_json() for item in fitted))
+                model = train("train-reranker", path.stem, [str(path)], scenes=scenes, **params)
+                score(label, model, [at for at in everything if turns[at] % FOLDS == number])
+
+        score("recogniser", "recogniser", everything, control=False)
         for name in UNTRAINED:
-            score(name, f"{name}@built-in", range(len(items)), control=name != "unigram")
-        for attention in () if arguments.skip_fdclstm else (False, True):
-            for model, held in folds(FDCLSTM_FOLDS, "train-relatedness", attention=attention):
-                for suffix in ("", "+lexicon"):
-                    score(f"FDCLSTM{'_AT' * attention}{suffix}", model + suffix, held)
-        for model, held in folds(RERANKER_FOLDS, "train-reranker"):
-            score("train reranker", model, held)
+            score(name, f"{name}@built-in", everything, control=name != "unigram")
+        trained = {model["name"] for model in client.models()}
+        for name, attention in (("FDCLSTM", False), ("FDCLSTM_AT", True)):
+            if name not in trained:
+                train("train-relatedness", name, scenes, attention=attention)
+            for suffix in ("", "+lexicon"):
+                score(name + suffix, name + suffix, everything)
+        cross_validate("train reranker")
+        cross_validate("train reranker, with FDCLSTM_AT", relatedness="FDCLSTM_AT")
 
     dictionary = {fold(word) for word in read_words(folder / "lexicon-90k.txt")}
     words = Words("", [item.id for item in items], np.array([fold(item.truth) in dictionary for item in items]))

@@ -53,7 +53,7 @@ def stage_lists(source: str | Path) -> str:
 
     if isinstance(source, str) and source.startswith("collection:"):
         return source
-    path: Path = FILE.convert(source, None, click.get_current_context())  # type: ignore[assignment]
+    path: Path = FILE.convert(source, None, click.get_current_context())
     if is_results(path) or not any("image" in entry for _, entry in parse_objects(path, read_lines(path))):
         return stage(path)
     with tempfile.TemporaryDirectory() as folder:

@@ -134,7 +134,8 @@ def test_evaluation_writes_coco_text_results_that_it_can_read(cli, write_lines, 
     (tmp_path / "COCO_train2014_000000000064.jpg").write_bytes(sample_photo("rocket.jpg").read_bytes())
     row = item({"restaurqnt": 0.6, "restaurant": 0.4}, box=[1, 2, 30, 10], truth="restaurant")
     path = write_lines("lists.jsonl", [row | {"image": "COCO_train2014_000000000064.jpg"}])
-    assert cli("evaluate", "rerank", path, "--results", results := tmp_path / "results.json").code == 0
+    results = tmp_path / "results.json"
+    assert cli("evaluate", "rerank", path, "--results", results).code == 0
     (written,) = json.loads(results.read_text())
     assert (written["image_id"], written["bbox"], written["utf8_string"]) == (64, [1, 2, 30, 10], "restaurant")
 

@@ -29,7 +29,8 @@ class Lattice:
 def likeliest(choices: Sequence[str], probabilities: NDArray[np.floating]) -> Step:
     """The few choices of one step that are worth following, best first."""
     order = np.argsort(-probabilities, kind="stable")[:_CLASSES_PER_STEP]
-    return [(choices[index], float(probabilities[index])) for index in order if probabilities[index] > _NEGLIGIBLE]
+    least = _NEGLIGIBLE * probabilities[order[0]]
+    return [(choices[index], float(probabilities[index])) for index in order if probabilities[index] > least]
 
 
 def ctc_lattice(probabilities: NDArray[np.floating], alphabet: Sequence[str]) -> Lattice:

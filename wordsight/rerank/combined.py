@@ -14,7 +14,6 @@ from wordsight.rerank.language import language
 from wordsight.rerank.listwise import Array
 from wordsight.rerank.readings import Lexicon
 from wordsight.rerank.signals import READING_FEATURES, SCENE_FEATURES
-from wordsight.rerank.text import key
 from wordsight.schemas.rerank import Context, Signal
 
 Shares = dict[Signal, Array]
@@ -99,7 +98,7 @@ def doubts(
         words = [own for own in keys if own in lexicon or all(_is_word(known.zipf(run), run) for run in own.split())]
         if len(keys if model.counts or model.network else words) > 1:
             found[index] = Doubt(
-                case, list(dict.fromkeys(map(key, case.readings.texts[:_LEADING]))), words if len(words) > 1 else []
+                case, list(dict.fromkeys(signals.keys_of(case.readings)[:_LEADING])), words if len(words) > 1 else []
             )
     sights = senses.sights(list({doubt.case.image: 0 for doubt in found.values() if doubt.case.image}))
     for doubt in found.values():
@@ -109,7 +108,7 @@ def doubts(
 
 
 def _is_word(zipf: float, run: str) -> bool:
-    return zipf >= _REAL_WORD_ZIPF and len(run) > 2 and not run.isdecimal()
+    return zipf >= _REAL_WORD_ZIPF and (len(run) > 2 or not run.isascii()) and not run.isdecimal()
 
 
 def scene_features(model: Combined, in_doubt: dict[int, Doubt], senses: Senses) -> dict[int, Array]:

@@ -13,10 +13,13 @@ from wordsight.rerank.spelling import SpellingModel
 from wordsight.rerank.text import runs, unaccented
 
 _OF_WORDS = ("zipf", "common", "long_common", "letters", "foreign", "likeness", "pieces")
-FEATURES = (*_OF_WORDS, "number", "code", "switches")
+OF_SHAPES = ("no_letters", "code", "switches")
+FEATURES = (*_OF_WORDS, *OF_SHAPES)
 
 _LISTED_ZIPF = 4.5
 """The frequency that a word of the user's lexicon is taken to have, if the language's is lower."""
+_COMMONEST_ZIPF = 5.5
+"""Signs are not running text: `the` and `to` are no likelier on them than `stop`."""
 _UNKNOWN_PROBABILITY = 1e-9
 _SPELLING_WORDS = 100_000
 _LONG = 8
@@ -72,7 +75,7 @@ class Language:
         parts = {token: self._parts(token[0]) for token in tokens}
         words = list({run for own in parts.values() for run in own if not run.isdecimal()})
         likeness = dict(zip(words, self._spelling.word_likeness([unaccented(word) for word in words]), strict=True))
-        described = {token: self._describe(own, token[1], likeness) for token, own in parts.items()}
+        described = {token: self._describe(own, token[1], likeness) if token[0] else {} for token, own in parts.items()}
         return {token: np.array([found.get(name, 0.0) for name in FEATURES]) for token, found in described.items()}
 
     def _parts(self, text: str) -> tuple[str, ...]:
@@ -88,9 +91,12 @@ class Language:
             return _frequency(max(zipf, _LISTED_ZIPF), length) | {"likeness": max(alike, 0.0)}
         # No number or code is likelier than another of its shape, so the recogniser alone chooses among them.
         if not words:
-            return {"number": bool(parts)}
+            return {"no_letters": 1}
         if len(words) < len(parts):
-            return {"code": 1, "switches": min(sum(a.isdecimal() != b.isdecimal() for a, b in pairwise(parts)), 3)}
+            switches = min(sum(a.isdecimal() != b.isdecimal() for a, b in pairwise(parts)), 3)
+            # A long run of letters is still a word: slipping a digit into it must not hide its odd spelling.
+            oddness = sum(min(likeness[word], 0.0) for word in words if len(word) >= _LONG)
+            return {"code": 1, "switches": switches, "likeness": oddness}
         found = _frequency(zipf, length) | {"likeness": alike, "pieces": len(words) - 1}
         if len(words) == 1:
             found["foreign"] = max(_foreign_zipfs().get(words[0], 0.0) - max(zipf, 2), 0)
@@ -99,6 +105,7 @@ class Language:
 
 def _frequency(zipf: float, length: int) -> dict[str, float]:
     """Most short strings are some word, so frequency says more the longer the word is."""
+    zipf = min(zipf, _COMMONEST_ZIPF)
     long_common = zipf * min(length, _LONG) / _LONG
     return {"zipf": zipf, "common": max(zipf - 2, 0), "long_common": long_common, "letters": min(length, 2 * _LONG)}
 

@@ -1,6 +1,7 @@
 """The paper's metrics, and whether a gain is more than chance."""
 
 from collections.abc import Hashable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +20,7 @@ def rank_of(truth: str, texts: Sequence[str]) -> int:
     return next((rank for rank, text in enumerate(texts, 1) if fold(text) == wanted), 0)
 
 
-def _percent(values: NDArray[np.generic]) -> float | None:
+def _percent(values: NDArray[Any]) -> float | None:
     return round(100 * float(np.mean(values)), 2) if len(values) else None
 
 

@@ -36,7 +36,7 @@ def near_miss(word: str, lang: str, seed: int) -> str:
     letters = sorted({*word, *(string.digits if word.isdecimal() else string.ascii_lowercase)} - {" "})
     for _ in range(rng.choice([1, _TRIES_FOR_A_REAL_WORD])):
         at, (removed, added) = rng.randrange(len(word)), rng.choice([(1, 1), (1, 1), (1, 0), (0, 1)])
-        miss = word[:at] + rng.choice(letters) * added + word[at + removed :]
+        miss: str = word[:at] + rng.choice(letters) * added + word[at + removed :]
         if miss != word and language(lang).zipf(miss) > 2:
             break
     return miss

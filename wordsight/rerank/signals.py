@@ -12,7 +12,7 @@ from wordsight.rerank.context import Case
 from wordsight.rerank.counts import SceneCounts
 from wordsight.rerank.listwise import Array
 from wordsight.rerank.readings import Lexicon, Readings
-from wordsight.rerank.text import key
+from wordsight.rerank.text import key, letters
 from wordsight.schemas.rerank import Signal
 
 READING_FEATURES: dict[str, Signal] = {
@@ -37,8 +37,8 @@ _AGREEING = 10
 
 def is_settled(readings: Readings, lexicon: Lexicon) -> bool:
     """The recogniser is sure of the letters, and the lexicon does not say otherwise."""
-    best = key(readings.texts[0])
-    same = [key(text) == best for text in readings.texts]
+    best = letters(readings.texts[0])
+    same = [letters(text) == best for text in readings.texts]
     if all(same):
         return True
     if lexicon and readings.texts[0] not in lexicon and any(text in lexicon for text in readings.texts):
@@ -48,13 +48,13 @@ def is_settled(readings: Readings, lexicon: Lexicon) -> bool:
 
 def reading_features(cases: Sequence[Case], lexicon: Lexicon, counts: SceneCounts | None) -> list[Array]:
     """For each list, [k, len(READING_FEATURES)]."""
-    split = [[_tokens(text, lexicon) for text in case.readings.texts] for case in cases]
-    wanted = defaultdict(set)
+    split = [[_tokens(text, lexicon) for text in _standing_for(case.readings)] for case in cases]
+    wanted: defaultdict[str, set[tuple[str, bool]]] = defaultdict(set)
     for case, texts in zip(cases, split, strict=True):
         wanted[case.lang].update(token for text in texts for token in text)
     described = {lang: languages.language(lang).describe(tokens) for lang, tokens in wanted.items()}
 
-    features = []
+    features: list[Array] = []
     for case, texts in zip(cases, split, strict=True):
         readings, of = case.readings, described[case.lang]
         recogniser = np.zeros((len(texts), 3))
@@ -65,12 +65,22 @@ def reading_features(cases: Sequence[Case], lexicon: Lexicon, counts: SceneCount
             of[text[0]] if len(text) == 1 else np.average([of[t] for t in text], 0, [len(t[0]) for t in text])
             for text in texts
         ]
-        keys = [key(text) for text in readings.texts]
+        keys = keys_of(readings)
         seen = np.array([counts.words[own] if counts else 0 for own in keys])
         listed = [all(listed for _, listed in text) for text in texts]
-        columns = [listed, _agreement(keys), np.log1p(seen), seen > 0]
-        features.append(np.column_stack([recogniser, np.array(spelling) * len(texts[0]), *columns]))
+        others = np.array([listed, _agreement(keys), np.log1p(seen), seen > 0], float).T
+        features.append(np.hstack([recogniser, np.array(spelling) * len(texts[0]), others]))
     return features
+
+
+def _standing_for(readings: Readings) -> list[str]:
+    """For each reading, the recogniser's first with the same letters, whose features it takes."""
+    firsts: dict[str, str] = {}
+    return [text and firsts.setdefault(letters(text), text) for text in readings.texts]
+
+
+def keys_of(readings: Readings) -> list[str]:
+    return [key(text) for text in _standing_for(readings)]
 
 
 def _tokens(text: str, lexicon: Lexicon) -> list[tuple[str, bool]]:
@@ -90,7 +100,8 @@ def _agreement(keys: Sequence[str]) -> list[float]:
 def contenders(readings: Readings, log_scores: Array) -> list[str]:
     """The keys of the readings that the scene could still make the best, best first."""
     order = np.argsort(-log_scores, kind="stable")
-    near = (key(readings.texts[index]) for index in order if log_scores[index] - log_scores[order[0]] >= _CONTENDING)
+    keys = keys_of(readings)
+    near = (keys[index] for index in order if log_scores[index] - log_scores[order[0]] >= _CONTENDING)
     return [own for own in dict.fromkeys(near) if own][:_MAX_CONTENDERS]
 
 
@@ -110,4 +121,4 @@ def affinity(words: Floats, photo: Floats, mean_photo: Floats) -> Array:
 def spread(readings: Readings, keys: Sequence[str], values: Array | Sequence[float]) -> Array:
     """[k]: each contender's value less their mean, and 0 for the other readings."""
     centred = dict(zip(keys, np.asarray(values) - np.mean(values), strict=True))
-    return np.array([centred.get(key(text), 0.0) for text in readings.texts])
+    return np.array([centred.get(own, 0.0) for own in keys_of(readings)])

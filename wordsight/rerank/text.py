@@ -28,3 +28,9 @@ def runs(text: str) -> tuple[str, ...]:
 def key(text: str) -> str:
     """A reading without its case and punctuation, so that `STOP!` and `stop` share what is known of them."""
     return " ".join(runs(text))
+
+
+@lru_cache(maxsize=65_536)
+def letters(text: str) -> str:
+    """Folded letters, digits and spaces. Among readings that differ in nothing else, the recogniser alone chooses."""
+    return " ".join(filter(None, ("".join(runs(part)).replace("'", "") for part in text.split())))

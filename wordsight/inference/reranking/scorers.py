@@ -1,6 +1,6 @@
 """From a model's name to its scores."""
 
-from collections.abc import Sequence
+from collections.abc import MutableMapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -25,7 +25,7 @@ from wordsight.store.models import Trained
 BUILT_IN = ("default", "language", "recogniser", "unigram", "belief-revision", "belief-revision-caption")
 WITH_LEXICON = "+lexicon"
 
-_loaded = LRUCache(maxsize=8)
+_loaded: MutableMapping[str, Any] = LRUCache(maxsize=8)
 
 
 def score(reference: str, cases: Sequence[Case], lexicon: Lexicon, senses: StoreSenses) -> list[Shares]:
@@ -63,10 +63,11 @@ def load_combined(model: Trained | str, senses: StoreSenses, *, with_photos: boo
             return Combined({name: value for name, value in coefficients.items() if name in READING_FEATURES})
         found = Combined(coefficients, np.array(mean_photo, np.float32))
     else:
-        if (found := _loaded.get(model.digest)) is None:
+        if model.digest not in _loaded:
             arrays = models.tensors(senses.store, model)
             counts = SceneCounts.from_arrays(arrays) if "counts.names" in arrays else None
-            found = _loaded[model.digest] = Combined(model.record["coefficients"], arrays.get("mean_photo"), counts)
+            _loaded[model.digest] = Combined(model.record["coefficients"], arrays.get("mean_photo"), counts)
+        found = _loaded[model.digest]
         if name := model.record["relatedness"]:
             part = models.resolve(senses.store, "rerank", name, ())
             assert isinstance(part, Trained)

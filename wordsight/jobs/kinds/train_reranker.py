@@ -53,7 +53,8 @@ def train(run: Run, params: RerankerParams) -> dict[str, Any]:
     if not any(own.is_informative for own in lists):
         raise BadInput("files: no list holds both its truth and a wrong reading, so there is nothing to learn.")
 
-    senses, notes = JobSenses(run), []
+    senses = JobSenses(run)
+    notes: list[str] = []
     default = scorers.load_combined("default", senses, with_photos=any(item.image for item in items))
     scenes, scene_data = read_sources(run, params.scenes)
     counts = _counts(scenes, items, senses, notes) if scenes else None

@@ -72,7 +72,7 @@ class JobSenses(StoreSenses):
 
 def contexts(entries: Sequence[Item | Scene], senses: StoreSenses) -> list[Context]:
     """Each entry's own context, or else that extracted from its image."""
-    found = {}
+    found: dict[str, Context] = {}
     for batch in batched({entry.image: 0 for entry in entries if entry.image and not entry.context}, 4096):
         found |= {image: sight.context for image, sight in senses.sights(batch).items()}
     return [entry.context or found.get(entry.image or "") or Context() for entry in entries]

@@ -68,7 +68,7 @@ def report(
 
 
 def _label(result: dict[str, Any]) -> str:
-    return str(result["model"]) + ", shuffled context" * result["shuffled"]
+    return f"{result['model']}{', shuffled context' * result['shuffled']}"
 
 
 def _main_table(results: Sequence[dict[str, Any]]) -> dict[str, Any]:
