@@ -1,6 +1,7 @@
 """The HTTP API from Python. Importing this loads no model library."""
 
 import os
+import re
 import secrets
 import tarfile
 import tempfile
@@ -18,6 +19,7 @@ import orjson
 from numpy.typing import NDArray
 
 from wordsight.errors import BadInput, Unavailable, error_for
+from wordsight.formats.folders import image_files
 
 Json = dict[str, Any]
 ImageSource = bytes | str | os.PathLike[str]
@@ -112,14 +114,17 @@ class Client:
         return list(self.call("POST", "/v1/search", _given({"text": text, **options}))["results"])
 
     def upload(self, path: str | os.PathLike[str]) -> str:
-        """Send a file or a folder for a job to read, and return the id to give as its parameter."""
+        """Send a file, or a folder of images, for a job to read, and return the id to give as its parameter."""
         path = Path(path).resolve()
         if not path.is_dir():
             return self._upload(path, path.name, is_folder=False)
         with tempfile.TemporaryDirectory() as scratch:
             archive = Path(scratch, "folder.tar")
-            with tarfile.open(archive, "w", dereference=True) as tar:
-                tar.add(path, ".", filter=lambda entry: None if "/." in entry.name else entry)
+            with tarfile.open(archive, "w") as tar:
+                for image in image_files(path):
+                    # A broken link goes as a link, so that it fails alone and by name.
+                    tar.dereference = image.exists()
+                    tar.add(image, image.relative_to(path))
             return self._upload(archive, f"{path.name}.tar", is_folder=True)
 
     def _upload(self, path: Path, name: str, *, is_folder: bool) -> str:
@@ -203,9 +208,16 @@ class Client:
         return _json(self._send(method, path, json=body, params=_given(query), repeatable=repeatable))
 
     def results(self, path: str, field: str, items: Iterable[Any], options: Mapping[str, Any]) -> Iterator[Json]:
-        """Stream any number of items through a scoring route, in order."""
+        """Stream any number of items through a scoring route, in order and all by the same model."""
+        options, sent = _given(options), 0
         for batch in _batches(items):
-            yield from self.call("POST", path, {field: batch, **_given(options)})["results"]
+            try:
+                reply = self.call("POST", path, {field: batch, **options})
+            except BadInput as error:
+                raise type(error)(_renumbered(str(error), field, sent)) from None
+            options["model"] = reply["model"] if "@" in reply["model"] else f"{reply['model']}@built-in"
+            sent += len(batch)
+            yield from reply["results"]
 
     def _pages(self, path: str, field: str, query: Json) -> Iterator[Json]:
         page = self.call("GET", path, limit=200, **query)
@@ -255,6 +267,11 @@ class Client:
 def segment(name: str) -> str:
     """A name as one part of a URL's path."""
     return quote(name, safe="@")
+
+
+def _renumbered(message: str, field: str, offset: int) -> str:
+    """Count items from the start of the input, not of their batch."""
+    return re.sub(rf"\b{field}\[(\d+)\]", lambda found: f"{field}[{int(found[1]) + offset}]", message)
 
 
 def _failure(reply: httpx2.Response) -> Exception:

@@ -51,7 +51,7 @@ class LocalClient(Client):
             ended = super().wait(job, watch)
         finally:
             runner.stop()
-        runner.join()
+        runner.join(timeout_s=10)
         return ended
 
     def leave_running(self, job_id: str) -> None:

@@ -1,5 +1,6 @@
 """The processes that `serve` keeps beside its web processes: `python -m wordsight_web.companions ROLE`."""
 
+import faulthandler
 import os
 import signal
 import sys
@@ -12,7 +13,7 @@ from wordsight.inference.operations import in_process
 from wordsight.inference.remote import listen
 from wordsight.logs import configure_logs
 from wordsight.settings import load_settings
-from wordsight.store.store import open_store
+from wordsight.store.store import Store, open_store
 from wordsight_workers.runner import Runner
 
 
@@ -31,6 +32,7 @@ def exit_with_parent() -> None:
 def main(role: str, *arguments: str) -> None:
     # Ctrl-C reaches the whole process group; the server stops us once it has answered its last request.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    faulthandler.register(signal.SIGUSR1)
     exit_with_parent()
     settings = load_settings()
     configure_logs(settings.log_level)
@@ -39,7 +41,17 @@ def main(role: str, *arguments: str) -> None:
         listen(Path(arguments[0]), Batcher(in_process(store), settings.max_waiting_items))
     else:
         os.nice(5)  # Someone is waiting for a request; nobody is for a backfill.
-        Runner(store).start().join()
+        _run_jobs(store)
+
+
+def _run_jobs(store: Store) -> None:
+    """Until told to stop, or until a thread is stuck in cancelled work. The server then starts another process."""
+    ending = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: ending.set())
+    runner = Runner(store, abandon=ending.set).start()
+    ending.wait()
+    runner.stop()
+    os._exit(1)
 
 
 if __name__ == "__main__":

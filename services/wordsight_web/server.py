@@ -7,7 +7,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -88,7 +88,7 @@ def _supervised(role: str, *arguments: str) -> Iterator[None]:
         while status := child.wait():
             if closing.wait(1):
                 return
-            structlog.get_logger().error("process died; starting it again", role=role, status=status)
+            structlog.get_logger().error("process ended; starting it again", role=role, status=status)
             child = subprocess.Popen(command)
 
     threading.Thread(target=watch, daemon=True).start()
@@ -96,5 +96,8 @@ def _supervised(role: str, *arguments: str) -> Iterator[None]:
         yield
     finally:
         closing.set()
+        child.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(10)
         child.kill()
         child.wait()

@@ -1,5 +1,6 @@
 """`wordsight serve` as real processes."""
 
+import json
 import stat
 
 import httpx2
@@ -10,7 +11,7 @@ import pytest
 from tests.support.harness import Served, eventually
 from tests.support.pictures import jpeg, write_folder
 from wordsight import Client
-from wordsight.errors import Forbidden, Unauthorized, Unavailable
+from wordsight.errors import BadInput, Forbidden, Unauthorized, Unavailable
 
 
 def companion(server, role):
@@ -48,7 +49,9 @@ def test_the_command_line_works_against_a_server(server, cli, monkeypatch, tmp_p
     monkeypatch.setenv("WORDSIGHT_API_KEY", server.key)
     monkeypatch.setenv("WORDSIGHT_HOME", str(tmp_path / "unused"))
 
-    assert cli("ingest", folder, "--features", "small", "--json").json["counts"]["done"] == 3
+    (folder / "broken.jpg").symlink_to("absent.jpg")
+    counts = cli("ingest", folder, "--features", "small", "--json").json["counts"]
+    assert (counts["done"], counts["failed"]) == (3, 1)
     assert cli("export", tmp_path / "out.parquet", "--features", "small").code == 0
 
     assert sorted(pd.read_parquet(tmp_path / "out.parquet")["name"]) == ["000.jpg", "001.jpg", "002.jpg"]
@@ -93,3 +96,20 @@ def test_the_client_retries_with_one_idempotency_key_and_then_gives_up():
 def test_the_client_sends_a_long_input_in_batches(client):
     ids = [f"{number:064x}" for number in range(2500)]
     assert [row["id"] for row in client.features(["resnet50"], images=ids)] == ids
+
+
+def test_a_long_input_keeps_to_one_model_and_errors_count_from_its_start():
+    asked = []
+
+    def score(request):
+        body = json.loads(request.content)
+        asked.append(body.get("model"))
+        if len(asked) == 3:
+            problem = {"Content-Type": "application/problem+json"}
+            return httpx2.Response(422, json={"detail": "pairs[3][0]: the text is blank"}, headers=problem)
+        return httpx2.Response(200, json={"model": "mine@2", "results": [{}] * len(body["pairs"])})
+
+    transport = httpx2.MockTransport(score)
+    with Client("http://127.0.0.1", transport=transport) as client, pytest.raises(BadInput, match=r"pairs\[2003\]"):
+        client.similarity([("a", "b")] * 2500)
+    assert asked == [None, "mine@2", "mine@2"]

@@ -13,7 +13,9 @@ from wordsight.jobs.engine import step
 from wordsight.jobs.kind import QUEUES
 from wordsight.jobs.leases import claim
 from wordsight.schemas.jobs import ItemsQuery, JobRequest
-from wordsight.store.tables import chunks
+from wordsight.store import compaction
+from wordsight.store.tables import chunks, jobs
+from wordsight_workers.runner import Runner
 
 pytestmark = pytest.mark.usefixtures("both_modes")
 
@@ -145,3 +147,30 @@ def test_an_idempotency_key_starts_one_job(store):
     assert submit(store, idempotency_key="k") == submit(store, idempotency_key="k")
     with pytest.raises(Conflict):
         submit(store, count=3, idempotency_key="k")
+
+
+def test_stopping_a_runner_costs_its_chunks_no_try(store, numbers):
+    numbers.faults[0] = lambda run: eventually(run.check)
+    job_id = submit(store, count=1)
+    for stops in range(store.settings.max_attempts + 1):
+        runner = Runner(store).start()
+        eventually(lambda stops=stops: numbers.seen[0] > stops)
+        runner.stop()
+        runner.join(30)
+    numbers.faults.clear()
+    assert drain(store, job_id)["counts"]["done"] == 1
+
+
+def test_compact_forgets_the_items_only_of_old_jobs_with_nothing_to_retry(store, numbers):
+    whole = drain(store, submit(store))["id"]
+    numbers.faults[3] = "fail"
+    partial = drain(store, submit(store))["id"]
+
+    def kept():
+        compaction.drop_old_work(store, lambda: None)
+        return [len(records.item_page(store, job_id, ItemsQuery())["items"]) for job_id in (whole, partial)]
+
+    assert kept() == [10, 10]
+    with store.db.write() as connection:
+        connection.execute(jobs.update().values(finished_at=0))
+    assert kept() == [0, 10]

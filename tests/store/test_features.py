@@ -72,6 +72,19 @@ class TestInBothModes:
         add_vectors(store, ids)
         assert_intact(store, version, ids)
 
+    def test_a_shard_that_was_only_out_of_reach_is_served_again(self, store):
+        ids = add_pictures(store, [1])
+        version = add_vectors(store, ids)
+        (key,) = shard_keys(store)
+        data = store.objects.get(key)
+        store.objects.delete([key])
+        assert features.get(store, version, ids) == {}
+        features.put(store, version, {ids[0]: Failed("the image is out of reach too")})
+
+        store.objects.put(key, data)
+        assert_intact(store, version, ids)
+        assert features.present(store, version, ids) == set(ids)
+
     def test_compaction_merges_shards_and_drops_deleted_rows(self, store):
         ids = add_pictures(store, range(6))
         for image_id in ids:

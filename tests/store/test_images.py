@@ -78,3 +78,24 @@ def test_deletion_wins_over_an_extraction_under_way(store):
     ids = add_pictures(store, [1, 2])
     deletion.delete_image(store, ids[0])
     assert set(features.get(store, add_vectors(store, ids), ids)) == {ids[1]}
+
+
+def test_adding_an_image_again_restores_its_lost_bytes(store):
+    ids = add_pictures(store, [1])
+    store.objects.delete(stored_objects(store))
+    features.put(store, add_vectors(store, []), {ids[0]: features.Failed("missing")})
+    add_pictures(store, [1])
+    assert images.read(store, ids) == [jpeg(1)]
+
+
+def test_an_image_deleted_while_it_is_being_added_is_stored_afresh(store, monkeypatch):
+    ids = add_pictures(store, [1])
+
+    def delete_after_looking(*_):
+        monkeypatch.undo()
+        deletion.delete_image(store, ids[0])
+        return set(ids)
+
+    monkeypatch.setattr(images, "existing", delete_after_looking)
+    add_pictures(store, [1], "b")
+    assert images.read(store, ids) == [jpeg(1)]

@@ -8,19 +8,19 @@ from typing import Any
 import faiss
 import numpy as np
 from cachetools import LRUCache
-from sqlalchemy import func, select
+from sqlalchemy import Select, func, select
 
 from wordsight.encoders.arrays import Floats, unit
 from wordsight.encoders.siglip import siglip
 from wordsight.errors import BadInput
 from wordsight.schemas.features import Selection
-from wordsight.store import catalogue, extraction, features, state, versions
+from wordsight.store import catalogue, extraction, features, state, tables, versions
 from wordsight.store.store import Store
 from wordsight.store.tables import members, shards
 from wordsight.store.versions import Version
 
 RECHECK_S = 60
-"""Rows can commit out of order, which the stamp does not show; so look anyway this often."""
+"""Rows can commit out of order, so a store that has changed is walked whole again, at most this often."""
 
 _indexes: MutableMapping[tuple[str, int, str | None], "_Index"] = LRUCache(maxsize=4)
 _searching = threading.Lock()
@@ -31,16 +31,32 @@ class _Index:
         self.vectors: Any = None
         self.ids: list[str] = []
         self.names: dict[str, str] = {}
-        self.stamp: Any = None
+        self._seen = (0, 0)
+        """The newest shard and member at the last look."""
+        self._walk_at: float | None = 0
 
     def refresh(self, store: Store, version: Version, collection: str | None) -> None:
         """Add the images that have arrived since the last search."""
-        newest = select(*(select(func.max(table.c.id)).scalar_subquery() for table in (shards, members)))
-        stamp = (tuple(store.db.all(newest)[0]), time.monotonic() // RECHECK_S)
-        if stamp == self.stamp:
+        newest = (select(func.coalesce(func.max(table.c.id), 0)).scalar_subquery() for table in (shards, members))
+        shard_id, member_id = store.db.all(select(*newest))[0]
+        is_due = self._walk_at is not None and time.monotonic() >= self._walk_at
+        if not is_due and (shard_id, member_id) == self._seen:
             return
         chosen = catalogue.selected(store, Selection(collection=collection))
-        for page in catalogue.pages(store, chosen.with_only_columns(members.c.id, members.c.image_id, members.c.name)):
+        chosen = chosen.with_only_columns(members.c.id, members.c.image_id, members.c.name)
+        if is_due:
+            self._add(store, version, chosen)
+            self._walk_at = None
+        else:
+            new_shards = select(shards.c.id).where(shards.c.id > self._seen[0], shards.c.version_id == version.id)
+            extracted = select(tables.features.c.entity).where(tables.features.c.shard_id.in_(new_shards))
+            self._add(store, version, chosen.where(members.c.image_id.in_(extracted)))
+            self._add(store, version, chosen.where(members.c.id > self._seen[1]))
+            self._walk_at = self._walk_at or time.monotonic() + RECHECK_S
+        self._seen = shard_id, member_id
+
+    def _add(self, store: Store, version: Version, chosen: Select[*tuple[Any, ...]]) -> None:
+        for page in catalogue.pages(store, chosen):
             names = {row.image_id: row.name for row in reversed(page) if row.image_id not in self.names}
             found = features.get(store, version, list(names))
             if fresh := {key: value for key, value in found.items() if isinstance(value, np.ndarray)}:
@@ -50,7 +66,6 @@ class _Index:
                 self.vectors.add(matrix)
                 self.ids += fresh
                 self.names |= {image_id: names[image_id] for image_id in fresh}
-        self.stamp = stamp
 
     def nearest(self, queries: Floats, limit: int) -> list[list[dict[str, Any]]]:
         if not self.ids:
@@ -70,7 +85,10 @@ def run(store: Store, options: dict[str, Any], queries: list[dict[str, Any]]) ->
     version = versions.lookup(store, options["feature"])
     vectors = np.stack([_query_vector(store, version, query) for query in queries])
     with _searching:
-        index = _indexes.setdefault((state.generation(store), version.id, options["collection"]), _Index())
+        generation = state.generation(store)
+        for outdated in [key for key in _indexes if key[0] != generation]:
+            del _indexes[outdated]
+        index = _indexes.setdefault((generation, version.id, options["collection"]), _Index())
         index.refresh(store, version, options["collection"])
         return list(index.nearest(unit(vectors), options["limit"]))
 
@@ -82,6 +100,8 @@ def _query_vector(store: Store, version: Version, query: dict[str, Any]) -> Floa
     if spec.output != "vector":
         raise BadInput(f"feature: {version.name} is not a vector, so it cannot be searched.")
     if image_id := query.get("image"):
+        if isinstance(stored := features.get(store, version, [image_id]).get(image_id), np.ndarray):
+            return stored
         if error := extraction.fill(store, [version], [image_id]).get(image_id):
             raise error
         return np.asarray(features.get(store, version, [image_id])[image_id], np.float32)

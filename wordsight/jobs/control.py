@@ -35,7 +35,8 @@ def submit(store: Store, request: JobRequest, *, trusted: bool, idempotency_key:
     except ValidationError as error:
         raise BadInput(describe(error, within="params")) from None
     with store.db.write() as connection:
-        if request.resume and (twin := _unfinished_twin(connection, request.kind, params)):
+        repeated = idempotency_key and connection.scalar(select(jobs.c.id).filter_by(idempotency_key=idempotency_key))
+        if request.resume and not repeated and (twin := _unfinished_twin(connection, request.kind, params)):
             _resume(connection, twin, kind)
             return twin
         # Ids sort by time, which makes one a cursor.

@@ -79,7 +79,7 @@ class Run(ExitStack):
 
     def save(self, path: Path) -> str:
         """Store an output, and return the id that `/v1/files/ID` serves it by."""
-        return files.save(self.store, path, path.name)
+        return files.save(self.store, path, path.name, maker=self.job_id)
 
     def results(self) -> Iterator[tuple[str, str, Any]]:
         """Each item's name, status and data, in the order planned."""

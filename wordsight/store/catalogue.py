@@ -58,6 +58,13 @@ def count(store: Store, query: Select[*tuple[Any, ...]]) -> int:
     return int(store.db.all(query.with_only_columns(func.count(members.c.image_id.distinct())))[0][0])
 
 
+def position_of(store: Store, query: Select[*tuple[Any, ...]], nth: int) -> int:
+    """The `members.c.id` by which a `selected` query has given `nth` different images, or all that it has."""
+    first = func.min(members.c.id).label("first")
+    firsts = query.with_only_columns(first).group_by(members.c.image_id).order_by(first).limit(nth).subquery()
+    return int(store.db.all(select(func.max(firsts.c.first)))[0][0] or 0)
+
+
 def _member(row: Sequence[Any]) -> dict[str, Any]:
     return dict(zip(MEMBER_FIELDS, row, strict=False))
 

@@ -6,13 +6,15 @@ from typing import Any
 import orjson
 from sqlalchemy import Column, bindparam, exists, func, select
 
+from wordsight.encoders.specs import configured, feature_names
 from wordsight.schemas.jobs import ACTIVE
 from wordsight.store import files, models, shards, tables, versions
 from wordsight.store.features import record_shard
 from wordsight.store.shards import Place
 from wordsight.store.sql import PAGE, batched, now
 from wordsight.store.store import Store
-from wordsight.store.tables import features, jobs
+from wordsight.store.tables import features, items, jobs
+from wordsight.store.versions import Version
 
 SHARD_BYTES = 32 << 20
 SHARDS_AT_ONCE = 500
@@ -26,13 +28,19 @@ def _in_use(store: Store) -> bytes:
     return orjson.dumps([[list(row) for row in active], [model.record for model in models.every(store)]])
 
 
+def _is_configured(store: Store, version: Version) -> bool:
+    """True of an old version that someone is going back to."""
+    named = version.name in feature_names(store.settings)
+    return named and configured(version.name, store.settings).version == version.version
+
+
 def drop_superseded_versions(store: Store) -> list[str]:
     """Remove image feature versions older than the served one. Their shards are left empty, for `merge_shards`."""
     served = {version.name: version.id for version in versions.every(store) if version.served}
     older = [version for version in versions.every(store) if version.id < served.get(version.name, 0)]
     dropped = []
     for version in older:
-        if version.version.encode() in _in_use(store):
+        if version.version.encode() in _in_use(store) or _is_configured(store, version):
             continue
         table = tables.feature_versions.c
         unserved = exists().where(table.id == version.id, ~table.served)
@@ -104,6 +112,19 @@ def drop_old_files(store: Store) -> int:
     for file_id in unused:
         files.delete(store, files.describe(store, file_id))
     return len(unused)
+
+
+def drop_old_work(store: Store, check: Callable[[], None]) -> None:
+    """Past their keeping time, remove jobs' checkpoints, and the items of jobs that have nothing left to retry."""
+    old = select(jobs.c.id).where(jobs.c.finished_at < now() - store.settings.keep_files_days * 86_400)
+    old_ids = {row.id for row in store.db.all(old)}
+    store.objects.delete([key for key, _ in store.objects.scan("checkpoints/") if key.partition("/")[2] in old_ids])
+    whole = old.where(jobs.c.status == "succeeded", jobs.c.failed == 0, exists().where(items.c.job_id == jobs.c.id))
+    for (job_id,) in store.db.all(whole):
+        for page in store.db.pages(select(items.c.id).where(items.c.job_id == job_id), items.c.id):
+            check()
+            with store.db.write() as connection:
+                connection.execute(items.delete().where(items.c.id.in_([row.id for row in page])))
 
 
 def drop_orphans(store: Store, written_before: float, check: Callable[[], None]) -> int:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, case, select
 
 from wordsight.store import shards, tables, versions
+from wordsight.store.images import hold
 from wordsight.store.shards import Place
 from wordsight.store.sql import batched, now, storable, upsert
 from wordsight.store.store import Store
@@ -50,10 +51,12 @@ def put(store: Store, version: Version, values: Mapping[str, Any]) -> None:
         insert = insert.on_conflict_do_update(
             index_elements=list(features.primary_key),
             set_={column: insert.excluded[column] for column in _PAYLOAD} | {"created_at": first_stored},
-            where=features.c.error.is_not(None),
+            # A damaged row may only be out of reach for now, so a failure does not take its place.
+            where=features.c.error.is_not(None) & (features.c.shard_id.is_(None) | insert.excluded.error.is_(None)),
         )
         for batch in batched(rows):
-            if kept := _undeleted(connection, batch) if version.subject == "image" else batch:
+            # Deletion wins over an extraction that was under way.
+            if kept := hold(connection, batch) if version.subject == "image" else batch:
                 connection.execute(insert, [rows[entity] for entity in kept])
 
 
@@ -67,44 +70,40 @@ def record_shard(connection: Connection, version_id: int, places: Sequence[Place
     return [{"shard_id": shard_id, "start": p.start, "length": p.length, "checksum": p.checksum} for p in places]
 
 
-def _undeleted(connection: Connection, ids: list[str]) -> list[str]:
-    """Deletion wins over an extraction that was under way."""
-    column = tables.images.c.id
-    return list(connection.scalars(select(column).where(column.in_(ids)).order_by(column).with_for_update(read=True)))
-
-
 def get(store: Store, version: Version, entities: Sequence[str]) -> dict[str, Any]:
     """The stored values: a flat float32 array, a JSON value or `Failed`. Missing entities are left out."""
     found: dict[str, Any] = {}
     for batch in batched(dict.fromkeys(entities)):
         # A vector that cannot be read may have just been moved by `compact`, so look it up once more.
         if (unread := _read(store, version, batch, found)) and (unread := _read(store, version, list(unread), found)):
-            _mark_damaged(store, version, unread)
+            _mark(store, version, unread, DAMAGED)
     return found
 
 
 def _read(store: Store, version: Version, entities: list[str], found: dict[str, Any]) -> dict[str, int]:
-    """Add to `found`, and return the shard of each entity whose vector could not be read."""
+    """Add to `found`, and return the shard of each entity whose vector has newly failed to read."""
     query = select(features, tables.shards.c.key).outerjoin(tables.shards, features.c.shard_id == tables.shards.c.id)
     places = {}
     for row in store.db.all(query.where(features.c.version_id == version.id, features.c.entity.in_(entities))):
-        if row.error is None and row.key:
+        if row.key:
             places[Place(row.key, row.start, row.length, row.checksum)] = row
-        elif row.error != DAMAGED:
+        else:
             found[row.entity] = row.value if row.error is None else Failed(row.error)
     vectors = shards.read(store.objects, list(places)) if places else {}
     found |= {places[place].entity: np.frombuffer(vector, "<f4") for place, vector in vectors.items()}
-    return {row.entity: row.shard_id for place, row in places.items() if place not in vectors}
+    if restored := {row.entity: row.shard_id for place, row in places.items() if row.error and place in vectors}:
+        _mark(store, version, restored, None)
+    return {row.entity: row.shard_id for place, row in places.items() if not row.error and place not in vectors}
 
 
-def _mark_damaged(store: Store, version: Version, shard_of: dict[str, int]) -> None:
-    damaged = features.update().where(
+def _mark(store: Store, version: Version, shard_of: dict[str, int], error: str | None) -> None:
+    unmoved = features.update().where(
         features.c.version_id == version.id,
         features.c.entity.in_(shard_of),
         features.c.shard_id.in_(set(shard_of.values())),
     )
     with store.db.write() as connection:
-        connection.execute(damaged.values(error=DAMAGED))
+        connection.execute(unmoved.values(error=error))
 
 
 def present(store: Store, version: Version, entities: Sequence[str], until: float | None = None) -> set[str]:

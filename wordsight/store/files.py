@@ -29,11 +29,11 @@ def is_id(reference: str) -> bool:
     return re.fullmatch(r"file-[0-9a-f]{32}", reference) is not None
 
 
-def save(store: Store, path: Path, name: str, *, is_folder: bool = False) -> str:
-    """Store a file. The same bytes under the same name always get the same id."""
+def save(store: Store, path: Path, name: str, *, is_folder: bool = False, maker: str = "") -> str:
+    """Store a file. The same bytes under the same name, from the same `maker`, always get the same id."""
     name = PurePosixPath(storable(name).replace("\\", "/")).name[-60:].lstrip(".") or "file"
     with path.open("rb") as file:
-        digest = hashlib.file_digest(file, lambda: hashlib.sha256(f"{name}/{is_folder}/".encode()))
+        digest = hashlib.file_digest(file, lambda: hashlib.sha256(f"{name}/{is_folder}/{maker}/".encode()))
     file_id = f"file-{digest.hexdigest()[:32]}"
     with store.db.write() as connection:
         if connection.execute(files.update().where(files.c.id == file_id).values(created_at=now())).rowcount:

@@ -17,7 +17,6 @@ from wordsight.store.store import Store
 from wordsight.store.tables import collections, images, members
 
 IO_THREADS = 8
-UPLOADS = "uploads"
 
 
 @dataclass
@@ -41,7 +40,8 @@ class Incoming:
 def add(store: Store, collection: str, incoming: Sequence[Incoming]) -> list[bool | BadInput]:
     """Put images in a collection. For each: whether it is new there, or why its bytes are no image."""
     stored = existing(store, [image.id for image in incoming])
-    unseen = {image.id: image for image in incoming if image.id not in stored}
+    lost = _lost(store, stored)
+    unseen = {image.id: image for image in incoming if image.id in lost or image.id not in stored}
     with ThreadPoolExecutor(IO_THREADS) as pool:
         rows = dict(zip(unseen, pool.map(lambda image: _write(store, image), unseen.values()), strict=True))
     refused = {image_id: row for image_id, row in rows.items() if isinstance(row, BadInput)}
@@ -51,11 +51,35 @@ def add(store: Store, collection: str, incoming: Sequence[Incoming]) -> list[boo
         with store.db.write() as connection:
             if written:
                 connection.execute(upsert(connection, images).on_conflict_do_nothing(), written)
-            added = _join(connection, collection, accepted)
+            for row in (row for row in written if row["id"] in lost):
+                connection.execute(images.update().where(images.c.id == row["id"]).values(location=row["location"]))
+            deleted_meanwhile = len(hold(connection, list(stored))) < len(stored)
+            if not deleted_meanwhile:
+                added = _join(connection, collection, accepted)
+        if deleted_meanwhile:
+            return add(store, collection, incoming)
     # Only the first of several equal images is new.
     firsts = {(storable(image.name), image.id): index for index, image in reversed(list(enumerate(incoming)))}
     new = {firsts[member] for member in added}
     return [refused.get(image.id) or index in new for index, image in enumerate(incoming)]
+
+
+def _lost(store: Store, ids: set[str]) -> set[str]:
+    """Images whose stored bytes are gone or changed. Only those that an extraction has failed on are looked at."""
+    row = tables.features.c
+    failed = select(row.entity).where(row.version_id.in_(select(tables.feature_versions.c.id)), row.error.is_not(None))
+    suspects = list({found.entity for found in store.db.all(failed.where(row.entity.in_(ids)))}) if ids else []
+    return {
+        key
+        for key, data in zip(suspects, read(store, suspects) if suspects else (), strict=True)
+        if not isinstance(data, bytes)
+    }
+
+
+def hold(connection: Connection, ids: Sequence[str]) -> list[str]:
+    """Those of the images that exist, which cannot now be deleted until the transaction ends."""
+    query = select(images.c.id).where(images.c.id.in_(ids)).order_by(images.c.id).with_for_update(read=True)
+    return list(connection.scalars(query)) if ids else []
 
 
 def _write(store: Store, image: Incoming) -> dict[str, Any] | BadInput:

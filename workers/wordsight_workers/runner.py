@@ -1,16 +1,18 @@
 """The embedded runner: a loop over the same step that a Celery task calls, in a few threads."""
 
+import os
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 import structlog
 
-from wordsight.errors import Unavailable
+from wordsight.errors import StoreAway, Unavailable
 from wordsight.jobs.dispatch import active_jobs, next_chunk
 from wordsight.jobs.engine import step
 from wordsight.jobs.kind import QUEUES, Queue
-from wordsight.jobs.leases import release_dead_owners
+from wordsight.jobs.leases import HERE, hand_back, release_dead_owners
 from wordsight.jobs.repair import submit_repairs
 from wordsight.store.store import Store
 
@@ -18,22 +20,31 @@ THREADS: dict[Queue, int] = {"fetch": 4, "extract": 1, "train": 1}
 POLL_S = 0.25
 SWEEP_S = 2.0
 
+log = structlog.get_logger()
+
 
 class Runner:
     """Runs every job, or only `job_id`, from `start` until `stop`.
 
-    Stopping does not wait for work under way: a job resumes from its last chunk, as after a kill.
+    `abandon` is called when work that was cancelled does not stop: only ending the process can end a thread.
     """
 
-    def __init__(self, store: Store, job_id: str | None = None, queues: tuple[Queue, ...] = QUEUES) -> None:
+    def __init__(
+        self,
+        store: Store,
+        job_id: str | None = None,
+        queues: tuple[Queue, ...] = QUEUES,
+        abandon: Callable[[], None] | None = None,
+    ) -> None:
         self._store = store
         self._job_id = job_id
         self._queues = queues
+        self._abandon = abandon
         self._stopped = threading.Event()
         self._wakers: list[threading.Event] = []
         self._threads: list[threading.Thread] = []
-        self.failure: Unavailable | None = None
-        """Why the store could last not be written, such as a full disk."""
+        self.failure: Exception | None = None
+        """Why a chunk could last not be taken or recorded, such as a full disk."""
 
     def start(self) -> "Runner":
         self._spawn(self._sweep)
@@ -44,12 +55,16 @@ class Runner:
         return self
 
     def stop(self) -> None:
+        """Hand back this process's chunks without waiting for them. The next runner does them again."""
         self._stopped.set()
         self.wake()
+        with suppress(Unavailable):
+            hand_back(self._store, f"{HERE} {os.getpid()}")
 
-    def join(self) -> None:
+    def join(self, timeout_s: float) -> None:
+        deadline = time.monotonic() + timeout_s
         for thread in self._threads:
-            thread.join()
+            thread.join(deadline - time.monotonic())
 
     def wake(self) -> None:
         for waker in self._wakers:
@@ -61,7 +76,7 @@ class Runner:
 
     def _sweep(self) -> None:
         while not self._stopped.is_set():
-            with suppress(Unavailable):
+            with self._surviving():
                 release_dead_owners(self._store)
                 if not self._job_id:
                     submit_repairs(self._store)
@@ -70,13 +85,24 @@ class Runner:
     def _work(self, queue: Queue, waker: threading.Event) -> None:
         while not self._stopped.is_set():
             waker.clear()
-            try:
+            with self._surviving():
                 chunk_id = next_chunk(self._store, queue, [self._job_id] if self._job_id else active_jobs(self._store))
-                if chunk_id is not None:
-                    step(self._store, chunk_id, self.wake)
-                    continue
-            except Unavailable as error:
-                structlog.get_logger().warning("the store cannot be used", cause=str(error))
+                if chunk_id is None:
+                    waker.wait(POLL_S)
+                else:
+                    step(self._store, chunk_id, self.wake, abandon=self._abandon)
+
+    @contextmanager
+    def _surviving(self) -> Iterator[None]:
+        """A thread that ended would leave its queue waiting for ever."""
+        try:
+            yield
+        except Exception as error:
+            if isinstance(error, Unavailable):
+                log.warning("the store cannot be used", cause=str(error))
+            else:
+                log.exception("the runner failed")
+            # PostgreSQL and S3 come back by themselves.
+            if not isinstance(error, StoreAway):
                 self.failure = error
-                self._stopped.wait(SWEEP_S)
-            waker.wait(POLL_S)
+            self._stopped.wait(SWEEP_S)

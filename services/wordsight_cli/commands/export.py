@@ -34,8 +34,9 @@ def command(out: Path, detach: bool, **params: Any) -> None:
 
     def save(job: Job) -> None:
         result = job["result"]
-        connect().download(result["file"], out)
-        connect().call("DELETE", f"/v1/files/{result['file']}")
+        file_id = result.pop("file")
+        connect().download(file_id, out)
+        connect().call("DELETE", f"/v1/files/{file_id}")
         if wants_json():
             print_json(job)
         else:

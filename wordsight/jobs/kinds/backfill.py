@@ -1,7 +1,6 @@
 """`backfill`: extract features for stored images that lack them."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 from wordsight.encoders.specs import configured
@@ -10,6 +9,7 @@ from wordsight.jobs.kind import Item, Kind, Step, skipped
 from wordsight.jobs.run import Run
 from wordsight.schemas.features import BackfillParams
 from wordsight.store import catalogue, versions
+from wordsight.store.tables import members
 
 
 def plan(run: Run, params: BackfillParams) -> Iterator[Item]:
@@ -25,9 +25,13 @@ def plan(run: Run, params: BackfillParams) -> Iterator[Item]:
         run.report(already=catalogue.count(run.store, chosen.where(complete)))
     if already := run.progress["already"]:
         yield Item("already extracted", size=already, outcome=skipped())
-    rows = (row for page in catalogue.pages(run.store, chosen.where(~complete)) for row in page)
-    for row in islice(rows, params.limit):
-        yield Item(row.name, {"id": row.image_id}, key=row.image_id)
+    lacking = chosen.where(~complete)
+    if params.limit:
+        if "through" not in run.progress:
+            run.report(through=catalogue.position_of(run.store, lacking, params.limit))
+        lacking = lacking.where(members.c.id <= run.progress["through"])
+    for page in catalogue.pages(run.store, lacking):
+        yield from (Item(row.name, {"id": row.image_id}, key=row.image_id) for row in page)
 
 
 def finish(run: Run, params: BackfillParams) -> dict[str, Any]:

@@ -18,7 +18,8 @@ def compact(run: Run, params: CompactParams) -> dict[str, Any]:
     run.report(stage="merging shards")
     dropped = compaction.drop_superseded_versions(store) if params.drop_versions else []
     freed = compaction.merge_shards(store, run.check)
-    run.report(stage="removing orphans")
+    run.report(stage="removing what is old or orphaned")
+    compaction.drop_old_work(store, run.check)
     started = time.time()
     grace_s = params.grace_s if active_jobs(store) == [run.job_id] else max(params.grace_s, LEAST_GRACE_S)
     return {
