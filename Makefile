@@ -1,4 +1,5 @@
 PYTHON ?= python3
+DATA ?= data
 BIN := .venv/bin
 PY := $(BIN)/python
 

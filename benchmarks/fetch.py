@@ -1,6 +1,6 @@
 """Whole-command fetching from a loopback server: `wordsight ingest` against img2dataset, on the same URLs.
 
-    python benchmarks/fetch.py DATA [--count 4000] [--runs 3]
+    python -m benchmarks.fetch DATA [--count 4000] [--runs 3]
 
 Both check that each image decodes and keep its bytes unchanged. img2dataset is installed under `.peers/` on first use,
 and is run in several configurations, so that its best can be compared.
@@ -11,19 +11,17 @@ import asyncio
 import json
 import multiprocessing
 import os
-import resource
 import socket
 import statistics
-import subprocess
-import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
-PEER = Path(__file__).parents[1] / ".peers" / "img2dataset"
+from benchmarks.harness import WORDSIGHT, Process, hardware, peer_environment, print_table
+
+IMG2DATASET = "img2dataset==1.47.0"
 # Albumentations, which img2dataset imports, would ask the internet for its latest version.
-QUIET = {"NO_ALBUMENTATIONS_UPDATE": "1", "WANDB_MODE": "disabled", "DO_NOT_TRACK": "1", "no_proxy": "127.0.0.1"}
+QUIET = {"NO_ALBUMENTATIONS_UPDATE": "1", "WANDB_MODE": "disabled"}
 
 
 def serve(listener: socket.socket, paths: list[Path]) -> None:
@@ -49,29 +47,29 @@ def serve(listener: socket.socket, paths: list[Path]) -> None:
     asyncio.run(run())
 
 
-def timed(command: list[object], **variables: str) -> tuple[float, float, str]:
-    """Wall seconds, CPU seconds and output."""
-    clean = {name: value for name, value in os.environ.items() if not name.startswith("WORDSIGHT_")}
+def timed(command: list[object], **variables: object) -> tuple[float, Process]:
     os.sync()
-    before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    ran = subprocess.run(list(map(str, command)), env=clean | QUIET | variables, capture_output=True, text=True)
-    wall_s, after = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
-    if ran.returncode:
-        raise SystemExit(ran.stderr)
-    return wall_s, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, ran.stdout
+    process = Process(command, **variables)
+    return process.finish(), process
 
 
-def wordsight(urls: Path, out: Path) -> tuple[float, float, int]:
-    command = [sys.executable, "-m", "wordsight_cli", "ingest", urls, "--features", "none", "--json"]
-    wall_s, cpu_s, output = timed(command, WORDSIGHT_HOME=str(out), WORDSIGHT_ALLOWED_HOSTS="127.0.0.1")
-    return wall_s, cpu_s, json.loads(output)["counts"]["done"]
+def wordsight(urls: Path, out: Path) -> tuple[float, int, int]:
+    """Seconds, peak memory, and images stored."""
+    command = [*WORDSIGHT, "ingest", urls, "--features", "none", "--json"]
+    seconds, process = timed(command, WORDSIGHT_HOME=out, WORDSIGHT_ALLOWED_HOSTS="127.0.0.1")
+    return seconds, process.peak_mb, json.loads(process.output().splitlines()[-1])["counts"]["done"]
 
 
-def img2dataset(urls: Path, out: Path, *, layout: str, threads: int, shard: int) -> tuple[float, float, int]:
+def img2dataset(urls: Path, out: Path, *, layout: str, threads: int, shard: int) -> tuple[float, int, int]:
     options = {"url_list": urls, "output_folder": out, "output_format": layout, "number_sample_per_shard": shard}
     options |= {"processes_count": os.cpu_count(), "thread_count": threads, "resize_mode": "no", "skip_reencode": True}
-    wall_s, cpu_s, _ = timed([PEER / "bin/img2dataset", *(f"--{name}={value}" for name, value in options.items())])
-    return wall_s, cpu_s, sum(json.loads(stats.read_text())["successes"] for stats in out.glob("*_stats.json"))
+    program = peer_environment("img2dataset", IMG2DATASET) / "img2dataset"
+    seconds, process = timed([program, *(f"--{name}={value}" for name, value in options.items())], **QUIET)
+    return (
+        seconds,
+        process.peak_mb,
+        sum(json.loads(stats.read_text())["successes"] for stats in out.glob("*_stats.json")),
+    )
 
 
 def main() -> None:
@@ -83,9 +81,6 @@ def main() -> None:
     arguments = parser.parse_args()
     if not (photos := sorted((arguments.data / "coco").rglob("*.jpg"))):
         raise SystemExit(f"There are no photos under {arguments.data / 'coco'}.")
-    if not (PEER / "bin/img2dataset").exists():
-        subprocess.run([sys.executable, "-m", "venv", PEER], check=True)
-        subprocess.run([PEER / "bin/pip", "install", "--quiet", "img2dataset"], check=True)
     shard = -(-arguments.count // (os.cpu_count() or 1))
     rows = {"wordsight": wordsight} | {
         f"img2dataset, {layout}, {threads} threads": partial(img2dataset, layout=layout, threads=threads, shard=shard)
@@ -99,15 +94,25 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as scratch:
                 urls, port = Path(scratch, "urls.txt"), listener.getsockname()[1]
                 urls.write_text("".join(f"http://127.0.0.1:{port}/{n}.jpg\n" for n in range(arguments.count)))
-                wall_s, cpu_s, stored = rows[name](urls, Path(scratch, "out"))
+                seconds, peak_mb, stored = rows[name](urls, Path(scratch, "out"))
             if stored != arguments.count:
                 raise SystemExit(f"{name} stored {stored} of {arguments.count} images.")
-            runs.append((wall_s, cpu_s))
-    print(f"{arguments.count:,} photos, {os.cpu_count()} cores, median of {arguments.runs}\n")
-    print("| Command | Images/s | Seconds | CPU seconds |\n|---|---|---|---|")
-    for name, runs in results.items():
-        wall_s, cpu_s = map(statistics.median, zip(*runs, strict=True))
-        print(f"| {name} | {arguments.count / wall_s:.0f} | {wall_s:.1f} | {cpu_s:.1f} |")
+            runs.append((seconds, peak_mb))
+    medians = {
+        name: [statistics.median(column) for column in zip(*runs, strict=True)] for name, runs in results.items()
+    }
+    ours = next(iter(medians.values()))[0]
+    table = [
+        {
+            "Command": name,
+            "Images/s": f"{arguments.count / seconds:.0f}",
+            "Wordsight's lead": f"{seconds / ours:.2f}x",
+            "Peak MB": f"{peak_mb:.0f}",
+        }
+        for name, (seconds, peak_mb) in medians.items()
+    ]
+    print(hardware())
+    print_table(f"Fetching {arguments.count:,} photos, median of {arguments.runs}", table)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Peak memory of a process that plans `ingest` for a long URL list, and for a large COCO file.
 
-    python benchmarks/planning.py [--rows 1000000] [--coco-mb 450]
+    python -m benchmarks.planning [--rows 1000000] [--coco-mb 450]
 
 The inputs are generated. Only the plan runs, into an embedded store, so nothing is downloaded.
 """

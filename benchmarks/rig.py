@@ -4,7 +4,6 @@ import io
 import json
 import os
 import shutil
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -16,6 +15,7 @@ import numpy as np
 from PIL import Image
 from sqlalchemy import select
 
+from benchmarks.harness import WORDSIGHT
 from deploy.local.process import Process
 from deploy.local.servers import Servers
 from wordsight.encoders.weights import model_folder
@@ -30,7 +30,6 @@ from wordsight_workers.broker import Broker
 from wordsight_workers.presence import announced
 
 RESNET18 = "timm/resnet18.a1_in1k"
-WORDSIGHT = [sys.executable, "-m", "wordsight_cli"]
 
 
 def tiny_model(folder: Path) -> Path:
