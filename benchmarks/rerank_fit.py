@@ -80,17 +80,14 @@ def labelled(items, weight=1.0):
 def fit(real, rendered, near_misses, senses):
     model = fit_readings(Combined({"score": 1.0}), real + rendered, ("score", *FEATURES), STRENGTH)
     # The real lists hold no prices and few numbers, so here the rendered ones count in full.
-    model = fit_readings(model, real + [replace(own, weight=1.0) for own in rendered], OF_SHAPES, STRENGTH)
+    in_full = [replace(own, weight=1.0) for own in rendered]
+    model = fit_readings(model, real + in_full, (*OF_SHAPES, "stays_number"), STRENGTH)
     # The same lists without their scores say what a rank is worth.
     ranked = [Item(candidates=own.case.readings.texts, truth=own.truth) for own in real]
     model = fit_readings(model, labelled(ranked), ("rank", "first"), STRENGTH)
-    # A user's lexicon: it holds half of the true words, and as many others that look like them.
+    # A user's lexicon, which holds half of the true words.
     truths = sorted({own.truth for own in real})
-    rng = random.Random(0)
-    wrong = sorted(
-        {text for own in real for text in own.case.readings.texts[:4] if language("en").zipf(text) > 3} - {*truths}
-    )
-    lexicon = Lexicon(rng.sample(truths, len(truths) // 2) + rng.sample(wrong, len(wrong) // 10))
+    lexicon = Lexicon(random.Random(0).sample(truths, len(truths) // 2))
     model = fit_readings(model, real, ("listed",), STRENGTH, lexicon)
     return fit_scene(model, real + near_misses, ("related", "photo"), STRENGTH, senses)
 

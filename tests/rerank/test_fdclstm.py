@@ -55,10 +55,11 @@ def test_it_stalls_two_epochs_after_its_best():
 
 @pytest.mark.parametrize("kernel", [3, 5, 8])
 @pytest.mark.parametrize("length", [1, 2, 9])
-def test_leaving_out_taps_changes_no_result(kernel, length):
+def test_the_masked_convolution_equals_the_plain_one(kernel, length):
     layer, embedded = torch.nn.Conv1d(4, 3, kernel), torch.randn(2, 4, length)
     padded = torch.nn.functional.pad(embedded, ((kernel - 1) // 2, kernel // 2))
-    assert torch.allclose(_masked(layer, embedded), layer(padded), atol=1e-5)
+    mask = torch.arange(length) < torch.tensor([[1], [length]])
+    assert torch.allclose(_masked(layer, embedded.mT, mask), layer(padded).mT[mask], atol=1e-5)
 
 
 def test_wrong_words_are_never_right_ones():

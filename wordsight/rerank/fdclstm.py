@@ -49,10 +49,10 @@ class Channel(nn.Module):
     def forward(self, tokens: Tokens) -> Tensor:
         """[n, hidden]. The result does not depend on how far the batch is padded."""
         mask = tokens.mask
-        embedded = ((tokens.pretrained + self.change(tokens.numbers)) * mask[..., None]).transpose(1, 2)
-        convolved = torch.cat([_masked(layer, embedded) for layer in self.convolutions], dim=1).transpose(1, 2)
-        maps = torch.zeros_like(convolved)
-        maps[mask] = self.norm(functional.relu(convolved[mask]))
+        embedded = (tokens.pretrained + self.change(tokens.numbers)) * mask[..., None]
+        convolved = torch.cat([_masked(layer, embedded, mask) for layer in self.convolutions], dim=1)
+        maps = torch.zeros(*mask.shape, _MAPS)
+        maps[mask] = self.norm(functional.relu(convolved))
         states, _ = self.lstm(maps)
         if self.attention is None:
             summary = states[torch.arange(len(states)), mask.sum(dim=1) - 1]
@@ -64,14 +64,17 @@ class Channel(nn.Module):
         return torch.add(functional.linear(flat, self.flat.weight[:, : flat.shape[1]]), self.recurrent(summary))
 
 
-def _masked(layer: nn.Module, embedded: Tensor) -> Tensor:
-    """A convolution that keeps the length, leaving out the taps that could only ever lie on padding."""
+def _masked(layer: nn.Module, embedded: Tensor, mask: Tensor) -> Tensor:
+    """[n, t, d] -> [tokens, filters]: a convolution centred on each real token, with no work spent on padding."""
     assert isinstance(layer, nn.Conv1d)
-    (size,), reach = layer.kernel_size, embedded.shape[2] - 1
+    (size,), reach = layer.kernel_size, mask.shape[1] - 1
     centre = (size - 1) // 2
     before, after = min(centre, reach), min(size - 1 - centre, reach)
-    taps = layer.weight[:, :, centre - before : centre + after + 1]
-    return functional.conv1d(functional.pad(embedded, (before, after)), taps, layer.bias)
+    padded = functional.pad(embedded, (0, 0, before, after))
+    starts = functional.pad(mask, (0, before + after)).flatten().nonzero()
+    windows = padded.flatten(0, 1).index_select(0, (starts + torch.arange(before + 1 + after)).flatten())
+    taps = layer.weight[:, :, centre - before : centre + after + 1].transpose(1, 2)
+    return functional.linear(windows.view(len(starts), -1), taps.flatten(1), layer.bias)
 
 
 class Fdclstm(nn.Module):

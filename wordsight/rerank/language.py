@@ -16,8 +16,6 @@ _OF_WORDS = ("zipf", "common", "long_common", "letters", "foreign", "likeness", 
 OF_SHAPES = ("no_letters", "code", "switches")
 FEATURES = (*_OF_WORDS, *OF_SHAPES)
 
-_LISTED_ZIPF = 4.5
-"""The frequency that a word of the user's lexicon is taken to have, if the language's is lower."""
 _COMMONEST_ZIPF = 5.5
 """Signs are not running text: `the` and `to` are no likelier on them than `stop`."""
 _UNKNOWN_PROBABILITY = 1e-9
@@ -87,8 +85,8 @@ class Language:
         words = [run for run in parts if not run.isdecimal()]
         length = sum(map(len, parts))
         zipf, alike = min(map(self.zipf, parts), default=0.0), sum(likeness[word] for word in words)
-        if listed:
-            return _frequency(max(zipf, _LISTED_ZIPF), length) | {"likeness": max(alike, 0.0)}
+        if listed:  # As common and as well spelt as any word of its length.
+            return _frequency(_COMMONEST_ZIPF, length) | {"likeness": max(alike, length)}
         # No number or code is likelier than another of its shape, so the recogniser alone chooses among them.
         if not words:
             return {"no_letters": 1}
@@ -105,7 +103,7 @@ class Language:
 
 def _frequency(zipf: float, length: int) -> dict[str, float]:
     """Most short strings are some word, so frequency says more the longer the word is."""
-    zipf = min(zipf, _COMMONEST_ZIPF)
+    zipf = min(zipf, _COMMONEST_ZIPF - max(4 - length, 0) / 2)
     long_common = zipf * min(length, _LONG) / _LONG
     return {"zipf": zipf, "common": max(zipf - 2, 0), "long_common": long_common, "letters": min(length, 2 * _LONG)}
 

@@ -17,7 +17,7 @@ from wordsight.schemas.rerank import Signal
 
 READING_FEATURES: dict[str, Signal] = {
     **dict.fromkeys(("score", "rank", "first"), "recogniser"),
-    **dict.fromkeys(languages.FEATURES, "language"),
+    **dict.fromkeys((*languages.FEATURES, "stays_number"), "language"),
     "listed": "lexicon",
     "agreement": "agreement",
     **dict.fromkeys(("scene_count", "in_scenes"), "scenes"),
@@ -68,7 +68,8 @@ def reading_features(cases: Sequence[Case], lexicon: Lexicon, counts: SceneCount
         keys = keys_of(readings)
         seen = np.array([counts.words[own] if counts else 0 for own in keys])
         listed = [all(listed for _, listed in text) for text in texts]
-        others = np.array([listed, _agreement(keys), np.log1p(seen), seen > 0], float).T
+        numbers = np.array([own.replace(" ", "").isdecimal() for own in keys])
+        others = np.array([numbers & numbers[0], listed, _agreement(keys), np.log1p(seen), seen > 0], float).T
         features.append(np.hstack([recogniser, np.array(spelling) * len(texts[0]), others]))
     return features
 

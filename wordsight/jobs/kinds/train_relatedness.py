@@ -29,7 +29,7 @@ _LEAST_FOR_TRAINING = 4
 class RelatednessParams(TrainParams):
     attention: bool = False
     """The `_AT` form: attention over the LSTM's states, and batch norm after the convolutions."""
-    epochs: int = Field(default=20, ge=1, le=1000)
+    epochs: int = Field(default=12, ge=1, le=1000)
     """At most. Training stops once the held-out loss has not fallen for two."""
     dropout: float = Field(default=0.7, ge=0, le=0.9)
 

@@ -11,7 +11,7 @@ from wordsight_cli.waiting import run_job
 @click.command()
 @training_options
 @click.option("--attention", is_flag=True, help="Train the form with attention.")
-@click.option("--epochs", type=click.IntRange(min=1), help="At most; it stops early by itself.  [default: 20]")
+@click.option("--epochs", type=click.IntRange(min=1), help="At most; it stops early by itself.  [default: 12]")
 @click.option("--dropout", type=click.FloatRange(0, 0.9), help="[default: 0.7]")
 @detach_option
 @json_option
