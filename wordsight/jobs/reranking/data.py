@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, Field, ValidationInfo
+from pydantic import AfterValidator, ValidationInfo
 
 from wordsight.errors import BadInput
 from wordsight.formats.jsonl import parse_objects, read_jsonl
@@ -25,11 +25,8 @@ def _vouched_source(reference: str, info: ValidationInfo) -> str:
     return reference if reference.startswith(COLLECTION) else vouched(reference, info)
 
 
-Source = Annotated[
-    Reference,
-    AfterValidator(_vouched_source),
-    Field(description="An id from /v1/files, an allowed path, or `collection:NAME` for ingested COCO-Text."),
-]
+Source = Annotated[Reference, AfterValidator(_vouched_source)]
+"""As `Input`, or `collection:NAME`."""
 
 
 def read_entries(path: Path, model: type[E]) -> Iterator[E]:

@@ -34,8 +34,11 @@ _PARTS = 100
 
 class TrainParams(Schema):
     files: list[Source] = Field(min_length=1, max_length=32)
+    """Lists with their truth. For relatedness also scenes, or `collection:NAME` for ingested COCO-Text."""
     scenes: list[Source] = Field(default=[], max_length=32)
+    """Files of the words known to appear in pictures, or `collection:NAME`."""
     name: NewName
+    """Training under a name again adds a version."""
     lang: Lang = "en"
     """The language of entries that name none."""
     seed: int = Field(default=0, ge=0, lt=2**32)
