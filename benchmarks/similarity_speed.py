@@ -42,7 +42,7 @@ BULK_CLIENTS = 2
 SINGLE_CLIENTS = 8
 WARM_UP_PAIRS = 32
 INFINITY = ("infinity-emb[torch,server]==0.0.78",)
-BACKENDS = ("sentence-transformers[onnx,openvino]==5.7.0",)
+BACKENDS = ("sentence-transformers[onnx,openvino]==5.7.0", "pillow")
 
 
 class Work(NamedTuple):
