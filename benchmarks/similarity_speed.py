@@ -42,7 +42,8 @@ BULK_CLIENTS = 2
 SINGLE_CLIENTS = 8
 WARM_UP_PAIRS = 32
 INFINITY = ("infinity-emb[torch,server]==0.0.78",)
-BACKENDS = ("sentence-transformers[onnx,openvino]==5.7.0", "pillow")
+# Exporting for OpenVINO needs torch.jit.trace, which later versions of PyTorch lack.
+BACKENDS = ("sentence-transformers[onnx,openvino]==5.7.0", "torch==2.14.1", "pillow")
 
 
 class Work(NamedTuple):
