@@ -55,7 +55,7 @@ def train(run: Run, params: RerankerParams) -> dict[str, Any]:
 
     senses = JobSenses(run)
     notes: list[str] = []
-    default = scorers.load_combined("default", senses, with_photos=any(item.image for item in items))
+    default = scorers.load_combined("default", senses, with_photos=True)
     scenes, scene_data = read_sources(run, params.scenes)
     counts = _counts(scenes, items, senses, notes) if scenes else None
     start = replace(default, counts=counts, network=scorers.network(part, senses) if part else None)
