@@ -38,7 +38,6 @@ def test_images_match_transformers(reference, settings, photos, saved, cosines):
     expected = model.get_image_features(**processor(images=whole, return_tensors="pt")).pooler_output
     stored = [values[0] for values in extract([configured("siglip2", settings)], files, settings)]
     assert cosines(stored, expected).min() > 0.99
-    assert cosines(siglip(settings).encode_images(whole[:1]), expected[:1]) > 0.99
 
 
 def test_a_text_past_the_window_and_no_text(settings):

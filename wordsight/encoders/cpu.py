@@ -51,9 +51,8 @@ class CpuEngine:
         if is_first := not hasattr(self._local, "request"):
             self._local.request = self._model.create_infer_request()
         request = self._local.request
-        # An asynchronous request goes to whichever stream is free.
-        request.start_async(list(inputs), share_inputs=True)
-        request.wait()
+        # Each calling thread gets a stream. Asynchronous requests have been known to hang on dynamic shapes.
+        outputs = request.infer(list(inputs), share_inputs=True)
         if is_first and hasattr(mmap, "MADV_DONTNEED"):
             self._weights.madvise(mmap.MADV_DONTNEED)  # The plugin now has its own packed copy.
-        return [tensor.data.copy() for tensor in request.output_tensors]
+        return list(outputs.to_tuple())

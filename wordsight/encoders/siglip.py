@@ -1,14 +1,12 @@
-"""SigLIP 2: texts and pictures in one space. Each tower loads when it is first used."""
+"""SigLIP 2's text tower, whose vectors share a space with the `siglip2` feature. It loads at first use."""
 
 from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
-from PIL import Image
 
 from wordsight.encoders import tokens
-from wordsight.encoders.arrays import Array, Floats, unit
-from wordsight.encoders.image import ImageFeed
+from wordsight.encoders.arrays import Array, Floats
 from wordsight.encoders.runtime import Network, network
 from wordsight.encoders.weights import revision
 from wordsight.settings import Settings
@@ -31,13 +29,6 @@ class Siglip:
     @property
     def logit_bias(self) -> float:
         return float(self._text.facts["logit_bias"])
-
-    def encode_images(self, images: Sequence[Image.Image]) -> Floats:
-        """RGB pictures to [n, dim], unit length."""
-        feed = ImageFeed(network("siglip_image", *self._source), len(images))
-        for image in images:
-            feed.add(feed.framing.pixels(image))
-        return unit(np.array([rows[0] for rows in feed.results()]).reshape(-1, feed.network.facts["dim"]))
 
     def encode_texts(self, texts: Sequence[str]) -> Floats:
         """[n, dim], unit length. Texts are lower-cased, as in the model's training, and no prompt is added."""
