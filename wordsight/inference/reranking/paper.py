@@ -76,7 +76,8 @@ def _vectors(
     spaces = vectors.spaces(senses.store) if imported else {}
     if lang not in spaces:
         known = [word for word in words if any(map(language(lang).zipf, word.split()))]
-        return senses.word_vectors(known), senses.word_vectors(terms)
+        found = {text: unit(vector) for text, vector in senses.word_vectors([*known, *terms]).items()}
+        return {word: found[word] for word in known}, {term: found[term] for term in terms}
 
     def means(texts: list[str], space: vectors.Space) -> dict[str, Floats]:
         found = vectors.get(senses.store, space, list({part for text in texts for part in text.split()}))
