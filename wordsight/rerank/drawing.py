@@ -7,6 +7,8 @@ from typing import Any
 
 from PIL import Image, ImageDraw, ImageFont
 
+from wordsight.formats.cocotext_results import overlap
+
 _KEPT, _CHANGED = "#00c853", "#ff6d00"
 
 
@@ -20,12 +22,16 @@ def draw_words(photo: Image.Image, words: Sequence[Mapping[str, Any]]) -> Image.
     for word in words:
         x, y, width, height = word["box"]
         canvas.rectangle((x, y, x + width, y + height), outline=_CHANGED if word in changed else _KEPT, width=stroke)
+    placed: list[tuple[float, float, float, float]] = []
     for word in changed:
         x, y, _, height = word["box"]
         label = f" {word['recognised']} → {word['text']} "
         _, _, wide, high = canvas.textbbox((0, 0), label, font)
         high += 2 * stroke
         left, top = max(min(x, photo.width - wide), 0), y - high if y >= high else y + height
+        while any(overlap((left, top, wide, high), other) for other in placed):
+            top -= high
+        placed.append((left, top, wide, high))
         canvas.rectangle((left, top, left + wide, top + high), fill=_CHANGED)
         canvas.text((left, top), label, "black", font)
     return drawn
