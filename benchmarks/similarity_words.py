@@ -10,11 +10,13 @@ en_core_web_md, es_core_news_md and it_core_news_md, whose vectors were trained 
 import argparse
 import json
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 import msgpack
 import numpy as np
 
+from wordsight.formats.words import read_dictionary
 from wordsight.similarity.paper import MODELS
 from wordsight_cli.local import LocalClient
 
@@ -64,18 +66,30 @@ def export_spacy(vocab, path):
                 print(word, *vectors[row], file=file)
 
 
-def translation(client, data, spacy):
+def through_english(data, part, path):
+    """An Italian to Spanish dictionary, of the words that translate the same English word."""
+    spanish = defaultdict(list)
+    for english, word in read_dictionary(data / f"dictionaries/en-es.{part}.tsv"):
+        spanish[english].append(word)
+    italian = read_dictionary(data / f"dictionaries/en-it.{part}.tsv")
+    path.write_text("".join(f"{word}\t{other}\n" for english, word in italian for other in spanish[english]), "utf-8")
+    return path
+
+
+def translation(client, data, spacy, folder):
     for lang in LANGS:
-        with tempfile.TemporaryDirectory() as folder:
-            export_spacy(next(spacy.rglob(f"{lang}_core_*_md-*/vocab")), path := Path(folder, f"{lang}.txt"))
-            print(client.run("import-vectors", {"file": str(path), "lang": lang})["result"]["notes"][0])
-    for lang in LANGS[1:]:
-        files = {
-            key: str(data / f"dictionaries/en-{lang}.{part}.tsv")
-            for key, part in (("dictionary", "train"), ("test", "test"))
-        }
-        result = client.run("align-vectors", {**files, "langs": ["en", lang]})["result"]
+        export_spacy(next(spacy.rglob(f"{lang}_core_*_md-*/vocab")), path := folder / f"{lang}.txt")
+        print(client.run("import-vectors", {"file": str(path), "lang": lang})["result"]["notes"][0])
+    parts = ("train", "test")
+    dictionaries = {("it", "es"): [through_english(data, part, folder / f"{part}.tsv") for part in parts]}
+    dictionaries |= {
+        ("en", lang): [data / f"dictionaries/en-{lang}.{part}.tsv" for part in parts] for lang in LANGS[1:]
+    }
+    for langs, (train, test) in dictionaries.items():
+        result = client.run("align-vectors", {"dictionary": str(train), "test": str(test), "langs": langs})["result"]
         print({name: result[name] for name in ("from", "into", "pairs", "tested", "precision")})
+    for lang in LANGS:
+        client.run("import-vectors", {"lang": lang, "remove": True})
 
 
 def main():
@@ -86,10 +100,8 @@ def main():
     files = {lang: str(arguments.data / f"sts/msrvid-test.en-{lang}.tsv") for lang in LANGS}
     with LocalClient() as client:
         if arguments.spacy:
-            translation(client, arguments.data, arguments.spacy)
-            table(client, files, ["txt-oa", "txt-agg", "lf-sent", "lf-sent-id"])
-            for lang in LANGS:
-                client.run("import-vectors", {"lang": lang, "remove": True})
+            with tempfile.TemporaryDirectory() as folder:
+                translation(client, arguments.data, arguments.spacy, Path(folder))
             return
         client.run(
             "ingest", {"source": str(arguments.data / "photos"), "collection": "photos", "features": ["siglip2"]}

@@ -3,6 +3,7 @@
 import hashlib
 import io
 
+import numpy as np
 import pytest
 from PIL import Image
 from pytest import approx
@@ -13,6 +14,7 @@ from wordsight.errors import BadInput, Forbidden
 from wordsight.jobs import control
 from wordsight.jobs.grounding.vocabulary import vocabulary
 from wordsight.schemas.jobs import JobRequest
+from wordsight.similarity.vectors import cosines
 from wordsight.similarity.visual import dispersion
 
 
@@ -131,6 +133,20 @@ def test_pictures_join_words_that_text_cannot_and_no_old_score_is_served(cli, cl
     cli("ground", "fep", "--lang", "es", "--source", pool)
     assert score("txt-oa")["score"] == before.pop("txt-oa")
     assert all(score(model)["score"] > old + 0.1 for model, old in before.items())
+
+
+def test_the_mean_photo_is_taken_away_once_enough_words_are_grounded(cli, client, tmp_path, monkeypatch):
+    def score():
+        return client.similarity([("one", "two")], model="vis-agg-sim-avg", langs=["zz", "zz"])[0]["score"]
+
+    monkeypatch.setattr("wordsight.store.words.FEWEST_FOR_A_MEAN", 3)
+    pool = folder_of(tmp_path / "pool", one=[picture(1)], two=[picture(2)], three=[photo("chelsea")])
+    cli("ground", "one", "two", "--lang", "zz", "--source", pool)
+    before = score()
+    cli("ground", "three", "--lang", "zz", "--source", pool)
+    means = np.array([features(client, word, "zz", "mean")[0] for word in ("one", "two", "three")])
+    expected = [cosines(rows, rows)[0, 1] for rows in (means, means - means.mean(axis=0))]
+    assert [before, score()] == approx(np.maximum(expected, 0), abs=1e-5)
 
 
 def test_the_largest_cluster_is_kept(cli, client, tmp_path):

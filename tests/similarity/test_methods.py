@@ -73,7 +73,8 @@ def test_a_head_learns_which_tokens_matter():
 
     topics = random.integers(2, size=(2600, 2))
     examples = [Example(text(a), text(b), 0.0, float(a == b)) for a, b in topics]
-    head = learn_head(examples[200:], 0, lambda share: None)
+    head, losses = learn_head(examples[200:], 0, lambda share: None)
+    assert losses[-1] < losses[0]
 
     def agreement(reader):
         cosines = [reader(example.first).vector @ reader(example.second).vector for example in examples[:200]]

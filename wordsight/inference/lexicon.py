@@ -51,12 +51,16 @@ def sentences(store: Store, pairs: Sequence[Pair], langs: Langs) -> list[tuple[S
 
 
 def pictures(store: Store, keys: Collection[Key], *, sets: bool) -> dict[Key, tuple[Floats, float]]:
-    """The images of those words that have them, or their mean as a set of one, and their dispersion."""
+    """The images of those words that have them, or their mean as a set of one, and their dispersion.
+
+    The mean photo is taken away. Otherwise any two sets are alike, and outweigh the words that fall back to text.
+    """
     if not (version := words.extractor(store)):
         return {}
     found = words.find(store, version, keys)
     stored = words.vectors(store, version, found, "set" if sets else "mean")
-    return {key: (np.atleast_2d(images), found[key].dispersion) for key, images in stored.items()}
+    centre = words.mean_photo(store, version) if stored else 0.0
+    return {key: (np.atleast_2d(images) - centre, found[key].dispersion) for key, images in stored.items()}
 
 
 def looked_up(

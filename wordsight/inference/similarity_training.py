@@ -45,11 +45,12 @@ class Trainer:
         self._encoded = {at: spool(view, texts, store.settings, scratch / at, report) for at, view in views.items()}
         self._main = self._encoded[base.views[0].revision]
 
-    def fit(self, pairs: Sequence[Pair], gold: Array, seed: int) -> tuple[Recipe, Head]:
-        head = self._learn_head(pairs, gold, seed)
+    def fit(self, pairs: Sequence[Pair], gold: Array, seed: int) -> tuple[Recipe, Head, list[float]]:
+        """The model, and its head's loss in each epoch."""
+        head, losses = self._learn_head(pairs, gold, seed)
         learned = self._base.views[0].model_copy(update={"prefix": "learned ", "adapted": True})
         signals = Signals(self._store, [*self._base.views, *[learned] * bool(head)], head, visual=self._base.sees)
-        return Recipe(views=tuple(signals.views), blend=blend.fit(self.distances(signals, pairs), gold)), head
+        return Recipe(views=tuple(signals.views), blend=blend.fit(self.distances(signals, pairs), gold)), head, losses
 
     def scores(self, recipe: Recipe, head: Head, pairs: Sequence[Pair]) -> Array:
         return recipe.blend.scores(self.distances(Signals(self._store, recipe.views, head, visual=recipe.sees), pairs))
@@ -69,9 +70,9 @@ class Trainer:
             parts.append(signals.distances(part, loaded))
         return {name: np.concatenate([found[name] for found in parts]) for name in parts[0]}
 
-    def _learn_head(self, pairs: Sequence[Pair], gold: Array, seed: int) -> Head:
+    def _learn_head(self, pairs: Sequence[Pair], gold: Array, seed: int) -> tuple[Head, list[float]]:
         if len(pairs) < PAIRS_FOR_A_HEAD:
-            return {}
+            return {}, []
         from wordsight.similarity.training import MAX_TOKENS, Example, learn_head
 
         examples = [
@@ -80,5 +81,5 @@ class Trainer:
         ]
         short = [example for example in examples if max(len(example.first), len(example.second)) <= MAX_TOKENS]
         if len(short) < PAIRS_FOR_A_HEAD:
-            return {}
+            return {}, []
         return learn_head(short, seed, lambda share: self._report("learning", share))

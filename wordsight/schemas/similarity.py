@@ -136,6 +136,7 @@ class TrainParams(Schema):
     files: list[Input] = Field(min_length=1, max_length=64)
     """Scored pairs."""
     name: NewName
+    """Training under a name again adds a version."""
     base: Literal["default", "accurate"] = "default"
     """The built-in model whose encoders and signals it starts from."""
     seed: int = Field(default=0, ge=0, lt=2**32)

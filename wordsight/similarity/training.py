@@ -69,8 +69,9 @@ class _Network(nn.Module):
         return torch.exp(-(distance.clamp(min=1e-5) ** blend[0]))
 
 
-def learn_head(examples: Sequence[Example], seed: int, progress: Callable[[float], None]) -> Head:
-    """Least squares against the gold scores, in batches of like length. `progress` gets the share done."""
+def learn_head(examples: Sequence[Example], seed: int, progress: Callable[[float], None]) -> tuple[Head, list[float]]:
+    """Least squares against the gold scores, in batches of like length. Also gives each epoch's mean loss."""
+    losses = []
     random = np.random.default_rng(seed)
     lengths = np.array([max(len(example.first), len(example.second)) for example in examples])
     order = np.argsort(lengths + 4 * random.random(len(lengths)))
@@ -90,11 +91,14 @@ def learn_head(examples: Sequence[Example], seed: int, progress: Callable[[float
             chosen = [examples[at] for at in batches[batch]]
             scores = network(*_padded(chosen), torch.tensor([example.numbers for example in chosen]))
             optimiser.zero_grad()
-            torch.autograd.backward(functional.mse_loss(scores, torch.tensor([example.gold for example in chosen])))
+            loss = functional.mse_loss(scores, torch.tensor([example.gold for example in chosen]))
+            torch.autograd.backward(loss)
+            losses.append(loss.item())
             optimiser.step()
             schedule.step()
             progress(step / len(steps))
-    return {name: value.detach().contiguous().numpy() for name, value in network.head().items()}
+    head = {name: value.detach().contiguous().numpy() for name, value in network.head().items()}
+    return head, np.reshape(losses, (_EPOCHS, -1)).mean(axis=1).round(5).tolist()
 
 
 def _padded(examples: Sequence[Example]) -> tuple[Tensor, Tensor]:

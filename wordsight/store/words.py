@@ -15,6 +15,8 @@ from wordsight.store.sql import batched, storable, upsert
 from wordsight.store.store import Store
 from wordsight.store.versions import Version
 
+FEWEST_FOR_A_MEAN, MOST_FOR_A_MEAN = 50, 512
+
 Summary = Literal["mean", "max"]
 Key = tuple[str, str]
 """A word in lower case, and its language."""
@@ -129,6 +131,19 @@ def vectors(
     stored = features.get(store, version, [image for own in ids.values() for image in own])
     sets = {key: [stored.get(image) for image in ids.get(own.id, [""])] for key, own in found.items()}
     return {key: np.array(rows) for key, rows in sets.items() if all(isinstance(row, np.ndarray) for row in rows)}
+
+
+def mean_photo(store: Store, version: Version) -> Floats | float:
+    """The mean over the first grounded words, or 0 while they are too few for it to stand for photos in general."""
+    query = select(groundings.c.digest).where(groundings.c.version_id == version.id, _whole).order_by(groundings.c.id)
+    digests = [row.digest for row in store.db.all(query.limit(MOST_FOR_A_MEAN))]
+    if len(digests) < FEWEST_FOR_A_MEAN:
+        return 0.0
+
+    def mean(_: object) -> list[Any]:
+        return [np.mean([*features.get(store, _summaries(store, version, "mean"), digests).values()] or [0], axis=0)]
+
+    return np.array(store.cache.through(["mean photo", version.version], [digests], mean)[0], np.float32)
 
 
 def median_dispersion(store: Store, version: Version) -> float | None:

@@ -47,7 +47,7 @@ def train(run: Run, params: TrainParams) -> dict[str, Any]:
 
     base = recipes.built_in(params.base, run.settings)
     trainer = Trainer(run.store, base, pairs, run.scratch, report)
-    recipe, head = trainer.fit(training, gold[~held], params.seed)
+    recipe, head, losses = trainer.fit(training, gold[~held], params.seed)
     scores = {
         "encoder's cosine": trainer.cosines(testing),
         params.base: trainer.scores(base, {}, testing),
@@ -66,6 +66,7 @@ def train(run: Run, params: TrainParams) -> dict[str, Any]:
         "data": data,
         "seed": params.seed,
         "extractors": encoders,
+        "curves": {"training loss": losses} if losses else {},
         "metrics": metrics,
         "recipe": recipe.model_dump(),
     }
