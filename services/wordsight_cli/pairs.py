@@ -8,8 +8,6 @@ import click
 
 from wordsight_cli.connection import stage
 from wordsight_cli.options import comma_list
-from wordsight_cli.output import note, print_json, print_table, wants_json
-from wordsight_cli.waiting import Job
 
 
 def _two_languages(context: click.Context, option: click.Parameter, value: str | None) -> list[str] | None:
@@ -43,14 +41,3 @@ def stage_scored(path: Path) -> str:
             for first, second, score, _ in read_pairs(path, scored=True):
                 print(json.dumps({"sentence1": first, "sentence2": second, "score": score}), file=file)
         return stage(joined)
-
-
-def print_report(job: Job) -> None:
-    """The job as JSON, or the tables and notes of its result."""
-    if wants_json():
-        print_json(job)
-        return
-    for table in job["result"].get("tables", ()):
-        print_table(table["columns"], table["rows"], table["title"])
-    for line in job["result"].get("notes", ()):
-        note(line)

@@ -12,7 +12,7 @@ import click
 
 from wordsight.errors import error_for
 from wordsight_cli.connection import connect
-from wordsight_cli.output import note, plain, print_json, wants_json
+from wordsight_cli.output import note, plain, print_json, print_table, wants_json
 
 Job = dict[str, Any]
 Show = Callable[[Job], None]
@@ -32,6 +32,17 @@ def print_job(job: Job) -> None:
     )
     click.echo(f"{job['kind']} {job['id']} {job['status']}{tally}")
     for line in (job["result"] or {}).get("notes", ()):
+        note(line)
+
+
+def print_report(job: Job) -> None:
+    """The job as JSON, or the tables and notes of its result."""
+    if wants_json():
+        print_json(job)
+        return
+    for table in job["result"].get("tables", ()):
+        print_table(table["columns"], table["rows"], table["title"])
+    for line in job["result"].get("notes", ()):
         note(line)
 
 

@@ -4,8 +4,7 @@ import click
 
 from wordsight_cli.connection import stage
 from wordsight_cli.options import FILE, comma_list, detach_option, json_option
-from wordsight_cli.pairs import print_report
-from wordsight_cli.waiting import run_job
+from wordsight_cli.waiting import print_report, run_job
 
 lang_option = click.option("--lang", metavar="L", required=True, help="The words' language, such as en.")
 

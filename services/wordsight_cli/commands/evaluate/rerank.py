@@ -6,8 +6,7 @@ import click
 from wordsight_cli.connection import connect, stage
 from wordsight_cli.lists import lang_option, lexicon_option, stage_lists
 from wordsight_cli.options import FILE, OUTPUT, detach_option, json_option
-from wordsight_cli.pairs import print_report
-from wordsight_cli.waiting import Job, run_job
+from wordsight_cli.waiting import Job, print_report, run_job
 
 
 @click.command()

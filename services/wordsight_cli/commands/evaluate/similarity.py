@@ -4,8 +4,8 @@ import click
 
 from wordsight_cli.connection import connect
 from wordsight_cli.options import FILE, OUTPUT, detach_option, json_option
-from wordsight_cli.pairs import langs_option, print_report, stage_scored
-from wordsight_cli.waiting import Job, run_job
+from wordsight_cli.pairs import langs_option, stage_scored
+from wordsight_cli.waiting import Job, print_report, run_job
 
 
 @click.command()

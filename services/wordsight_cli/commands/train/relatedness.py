@@ -4,8 +4,7 @@ import click
 
 from wordsight_cli.lists import staged_sources, training_options
 from wordsight_cli.options import detach_option, json_option
-from wordsight_cli.pairs import print_report
-from wordsight_cli.waiting import run_job
+from wordsight_cli.waiting import print_report, run_job
 
 
 @click.command()

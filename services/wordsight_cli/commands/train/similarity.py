@@ -4,8 +4,8 @@ from typing import Any
 import click
 
 from wordsight_cli.options import FILE, detach_option, json_option
-from wordsight_cli.pairs import print_report, stage_scored
-from wordsight_cli.waiting import run_job
+from wordsight_cli.pairs import stage_scored
+from wordsight_cli.waiting import print_report, run_job
 
 
 @click.command()
