@@ -9,6 +9,15 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstra
 MAX_BATCH = 4096
 MAX_TEXT_CHARS = 20_000
 
+_NAME = r"^[^\x00-\x1f/]+$"
+_LANG = r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*$"
+_IMAGE_ID = r"^[0-9a-f]{64}$"
+_IN_WORDS = {
+    _NAME: "a name cannot be empty, or hold a slash or a control character",
+    _LANG: "give a language code, such as en or pt-BR",
+    _IMAGE_ID: "an image's id is 64 lower-case hexadecimal digits, as /v1/images gives it",
+}
+
 
 class Schema(BaseModel):
     """Refuses unknown fields, so that a misspelt option is never ignored."""
@@ -25,17 +34,17 @@ def _composed(text: str) -> str:
 Text = Annotated[str, StringConstraints(min_length=1, max_length=MAX_TEXT_CHARS), AfterValidator(_composed)]
 """Text that is not blank, with its accents composed."""
 
-Name = Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f/]+$", max_length=200)]
+Name = Annotated[str, StringConstraints(pattern=_NAME, max_length=200)]
 """The name of a collection, model, feature or key."""
 
 Lang = Annotated[
     str,
-    StringConstraints(pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*$", max_length=35),
+    StringConstraints(pattern=_LANG, max_length=35),
     AfterValidator(lambda tag: tag.replace("_", "-").partition("-")[0].lower()),
 ]
 """A language tag, reduced to its language: `pt-BR` is `pt`."""
 
-ImageId = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$", description="The SHA-256 of an image's bytes.")]
+ImageId = Annotated[str, Field(pattern=_IMAGE_ID, description="The SHA-256 of an image's bytes.")]
 
 
 def describe(error: ValidationError, within: str = "") -> str:
@@ -44,7 +53,7 @@ def describe(error: ValidationError, within: str = "") -> str:
     for fault in error.errors()[:5]:
         path = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])
         field = (within + "".join(path)).lstrip(".")
-        message = fault["msg"].removeprefix("Value error, ")
+        message = _IN_WORDS.get(fault.get("ctx", {}).get("pattern", ""), fault["msg"].removeprefix("Value error, "))
         faults.append(f"{field}: {message}" if field else message)
     return "; ".join(faults)
 
