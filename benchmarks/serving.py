@@ -83,7 +83,8 @@ def feast(rig: Rig, ids: list[str], batches: list[list[list[str]]], seconds: int
     filling = [programs / "python", "-P", Path(__file__).with_name("feast_repo.py"), repository]
     Process([*filling, rig.variables["WORDSIGHT_REDIS_URL"], values], FEAST_USAGE=False).finish()
     command = [programs / "feast", "-c", repository, "serve", "--host", "127.0.0.1", "--port", port, "--workers", 2]
-    command += ["--no-access-log", "--registry_ttl_sec", 3600]
+    # Left to its default, Feast restarts each process every thousand requests.
+    command += ["--no-access-log", "--registry_ttl_sec", 3600, "--max-requests", 0, "--max-requests-jitter", 0]
     with serving(command, port, "/health", FEAST_USAGE=False) as server:
         work = [("vector", batches[0]), ("vector", batches[1]), ("number", batches[0][:200])]
         bodies = [[{"features": [f"images:{name}"], "entities": {"image": ids}} for ids in each] for name, each in work]

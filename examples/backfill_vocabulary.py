@@ -14,7 +14,7 @@ with Client() as client:
     job = client.run("ground", {"words": words, "langs": [lang], "source": f"collection:{collection}"})
     print("ground", job["counts"])
 
-    results = client.features(["vgg16"], words=[(word, lang) for word in words])
+    results = client.features(["set", "dispersion"], words=[(word, lang) for word in words])
     for word, result in zip(words, results, strict=True):
-        value = result["features"]["vgg16"]["value"]
-        print(word, "images", len(value["set"]), "dispersion", value["dispersion"])
+        vectors, dispersion = (feature["value"] for feature in result["features"].values())
+        print(word, "images", vectors.shape, "dispersion", dispersion)

@@ -1,5 +1,6 @@
 """Nearest images by cosine: an exact search of half-precision vectors held in memory."""
 
+import os
 import threading
 import time
 from collections.abc import MutableMapping
@@ -24,6 +25,15 @@ RECHECK_S = 60
 
 _indexes: MutableMapping[tuple[str, int, str | None], "_Index"] = LRUCache(maxsize=4)
 _searching = threading.Lock()
+
+
+def _empty_index(dimensions: int) -> Any:
+    """In parts that are searched side by side, since Faiss gives a single query only one thread."""
+    index = faiss.IndexShards(dimensions, True, False)
+    index.metric_type = faiss.METRIC_INNER_PRODUCT
+    for _ in range(min(os.cpu_count() or 1, 8)):
+        index.add_shard(faiss.index_factory(dimensions, "IDMap,SQfp16", faiss.METRIC_INNER_PRODUCT))
+    return index
 
 
 class _Index:
@@ -62,8 +72,8 @@ class _Index:
             if fresh := {key: value for key, value in found.items() if isinstance(value, np.ndarray)}:
                 matrix = unit(np.stack(list(fresh.values())))
                 if self.vectors is None:
-                    self.vectors = faiss.index_factory(matrix.shape[1], "SQfp16", faiss.METRIC_INNER_PRODUCT)
-                self.vectors.add(matrix)
+                    self.vectors = _empty_index(matrix.shape[1])
+                self.vectors.add_with_ids(matrix, np.arange(len(self.ids), len(self.ids) + len(matrix)))
                 self.ids += fresh
                 self.names |= {image_id: names[image_id] for image_id in fresh}
 
