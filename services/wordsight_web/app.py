@@ -5,7 +5,7 @@ from importlib import import_module
 
 from flask import Flask
 
-from wordsight_web import api
+from wordsight_web import api, shortcut
 from wordsight_web.access import Gate
 from wordsight_web.backend import Backend
 from wordsight_web.problems import problem_response
@@ -21,6 +21,7 @@ def create_api(backend: Backend) -> Flask:
     for route in ROUTES:
         app.add_url_rule(route.path, route.handler.__name__, route.view(backend, gate), methods=[route.method])
     app.register_error_handler(Exception, problem_response)
+    shortcut.install(app, backend, gate)
     return app
 
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from typing import IO
+from wsgiref.types import WSGIEnvironment
 
 from flask import request
 from werkzeug.exceptions import RequestEntityTooLarge
+from werkzeug.wsgi import get_content_length, get_input_stream
 
 from wordsight.errors import BadInput, TooLarge
 from wordsight.settings import Settings
@@ -26,13 +28,13 @@ def _blocks(stream: IO[bytes], limit_mb: int, setting: str) -> Iterator[bytes]:
         yield block
 
 
-def read_body(limit_mb: int, setting: str) -> bytes:
-    length = request.content_length
+def read_body(environ: WSGIEnvironment, limit_mb: int, setting: str) -> bytes:
+    length = get_content_length(environ)
     if length is None:
-        return b"".join(_blocks(request.stream, limit_mb, setting))
+        return b"".join(_blocks(get_input_stream(environ), limit_mb, setting))
     if length > limit_mb << 20:
         raise _too_large(limit_mb, setting)
-    return bytes(request.environ["wsgi.input"].read(length))
+    return bytes(environ["wsgi.input"].read(length))
 
 
 def uploaded(limit_mb: int, setting: str) -> tuple[str | None, Iterator[bytes]]:

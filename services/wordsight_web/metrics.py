@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, get_args
+from wsgiref.types import StartResponse, WSGIEnvironment
 
 import structlog
 from flask import Flask, Response
@@ -17,6 +18,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 from sqlalchemy import func, select
+from werkzeug.wsgi import get_path_info
 
 from wordsight.errors import WordsightError
 from wordsight.jobs.dispatch import queue_depths, running_chunks
@@ -24,9 +26,7 @@ from wordsight.jobs.kind import QUEUES
 from wordsight.schemas.jobs import Status
 from wordsight.store.store import Store
 from wordsight.store.tables import jobs
-
-if TYPE_CHECKING:
-    from _typeshed.wsgi import StartResponse, WSGIEnvironment
+from wordsight_web.shortcut import matched_rule
 
 REQUESTS = Counter("wordsight_http_requests", "Requests answered.", ["method", "route", "status"])
 DURATION = Histogram(
@@ -64,23 +64,22 @@ def registry(store: Store) -> CollectorRegistry:
 def _observed(application: Callable[..., Iterable[bytes]], *, log_all: bool) -> Callable[..., Iterable[bytes]]:
     """By default only requests that fail or start a job are logged: a line costs as much as a cached score."""
 
-    def respond(environ: "WSGIEnvironment", start_response: "StartResponse") -> Iterable[bytes]:
+    def respond(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         started = time.perf_counter()
         given = environ.get("HTTP_X_REQUEST_ID", "")
         request_id = given if _USABLE_ID.fullmatch(given) else f"{random.getrandbits(64):016x}"
 
         def start(status: str, headers: list[tuple[str, str]], *more: Any) -> Any:
             seconds = time.perf_counter() - started
-            request = environ["werkzeug.request"]  # Several times quicker than Flask's proxy for it.
             # The rule, not the path: a label must not take a value for every id, or for every stray request.
-            method, route = (request.method, request.url_rule.rule) if request.url_rule else ("other", "other")
+            method, route = (environ["REQUEST_METHOD"], rule) if (rule := matched_rule(environ)) else ("other", "other")
             count, duration = _series(method, route, status[:3])
             count.inc()
             duration.observe(seconds)
             if log_all or status >= "400" or status.startswith("202"):
                 job_id = dict(headers).get("Location", "").partition("/v1/jobs/")[2]
-                facts = {"method": method, "path": request.path, "status": int(status[:3]), "s": round(seconds, 4)}
-                log.info("request", **facts, **({"job_id": job_id} if job_id else {}))
+                facts = {"method": method, "path": get_path_info(environ), "status": int(status[:3])}
+                log.info("request", **facts, s=round(seconds, 4), **({"job_id": job_id} if job_id else {}))
             return start_response(status, [*headers, ("X-Request-ID", request_id)], *more)
 
         bound = structlog.contextvars.bind_contextvars(request_id=request_id)

@@ -9,7 +9,7 @@ from werkzeug.exceptions import HTTPException
 
 from wordsight.errors import WordsightError
 from wordsight.schemas.base import Schema
-from wordsight_web.routing import json_response
+from wordsight_web.replies import json_response
 
 MEDIA_TYPE = "application/problem+json"
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, TypeVar
+from wsgiref.types import WSGIEnvironment
 
-import orjson
 from flask import Response, request
 from pydantic import BaseModel, ValidationError
 
@@ -14,6 +15,7 @@ from wordsight.schemas.registry import Scope
 from wordsight_web.access import Gate
 from wordsight_web.backend import Backend
 from wordsight_web.bodies import read_body
+from wordsight_web.replies import JSON, MSGPACK, encoded
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
@@ -27,33 +29,43 @@ class Route:
     reply: type[BaseModel] | str
     status: int
     upload: Literal["image", "file"] | None
+    direct: bool
+    packs: bool
 
-    @property
+    @cached_property
     def body(self) -> type[BaseModel] | None:
         return self.handler.__annotations__.get("body")
 
-    @property
+    @cached_property
     def query(self) -> type[BaseModel] | None:
         return self.handler.__annotations__.get("query")
 
-    def view(self, backend: Backend, gate: Gate) -> Callable[..., Response]:
-        body, query = self.body, self.query
+    def answer(self, backend: Backend, gate: Gate, environ: WSGIEnvironment, **arguments: Any) -> Any:
+        """What the handler returns, once the caller is admitted and the request is valid."""
+        if self.scope and not backend.trusted:
+            gate.admit(environ.get("HTTP_AUTHORIZATION", ""), self.scope)
+        if "\0" in environ["PATH_INFO"]:
+            raise BadInput("The path holds a NUL character.")
+        try:
+            if self.query:
+                arguments["query"] = self.query.model_validate(request.args.to_dict())
+            if self.body:
+                data = read_body(environ, backend.store.settings.max_body_mb, "WORDSIGHT_MAX_BODY_MB")
+                arguments["body"] = self.body.model_validate_json(data or b"{}")
+        except ValidationError as error:
+            raise BadInput(describe(error)) from None
+        return self.handler(backend, **arguments)
 
+    def media_type(self, environ: WSGIEnvironment) -> str:
+        return MSGPACK if self.packs and MSGPACK in environ.get("HTTP_ACCEPT", "") else JSON
+
+    def view(self, backend: Backend, gate: Gate) -> Callable[..., Response]:
         def respond(**arguments: Any) -> Response:
-            if self.scope and not backend.trusted:
-                gate.admit(request.environ.get("HTTP_AUTHORIZATION", ""), self.scope)
-            if any("\0" in part for part in arguments.values()):
-                raise BadInput("The path holds a NUL character.")
-            try:
-                if query:
-                    arguments["query"] = query.model_validate(request.args.to_dict())
-                if body:
-                    data = read_body(backend.store.settings.max_body_mb, "WORDSIGHT_MAX_BODY_MB")
-                    arguments["body"] = body.model_validate_json(data or b"{}")
-            except ValidationError as error:
-                raise BadInput(describe(error)) from None
-            result = self.handler(backend, **arguments)
-            return result if isinstance(result, Response) else json_response(result, self.status)
+            result = self.answer(backend, gate, request.environ, **arguments)
+            if isinstance(result, Response):
+                return result
+            media_type = self.media_type(request.environ)
+            return Response(encoded(result, media_type), self.status, content_type=media_type)
 
         return respond
 
@@ -69,19 +81,18 @@ def route(
     reply: type[BaseModel] | str,
     status: int = 200,
     upload: Literal["image", "file"] | None = None,
+    direct: bool = False,
+    packs: bool = False,
 ) -> Callable[[Handler], Handler]:
     """Register `handler(backend, **path_parts)`, whose docstring describes the route.
 
     A parameter named `body` or `query` is validated against its annotation. `reply` is the model of the JSON that
-    the handler returns, or the media type of its own Response.
+    the handler returns, or the media type of its own Response. A route that `packs` answers in MessagePack when asked.
+    A `direct` one takes only a body, and runs outside Flask's request context: see `shortcut`.
     """
 
     def register(handler: Handler) -> Handler:
-        ROUTES.append(Route(method, path, handler, scope, reply, status, upload))
+        ROUTES.append(Route(method, path, handler, scope, reply, status, upload, direct, packs))
         return handler
 
     return register
-
-
-def json_response(value: Any, status: int = 200, content_type: str = "application/json") -> Response:
-    return Response(orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY), status, content_type=content_type)

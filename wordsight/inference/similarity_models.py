@@ -36,8 +36,14 @@ def choose(store: Store, reference: str) -> Chosen:
     model = models.resolve(store, "similarity", reference, BUILT_IN)
     if isinstance(model, Trained):
         return Chosen(model.reference, model.reference, model.digest[:12], _recorded(model), model)
-    recipe = recipes.built_in("default" if model in paper.MODELS else model, store.settings)
-    return Chosen(model, models.pinned(model), recipe.version, None if model in paper.MODELS else recipe)
+    return _built_in(store, model)
+
+
+@lru_cache(maxsize=64)
+def _built_in(store: Store, name: str) -> Chosen:
+    """Kept, since finding an encoder's revision looks at the disk."""
+    recipe = recipes.built_in("default" if name in paper.MODELS else name, store.settings)
+    return Chosen(name, models.pinned(name), recipe.version, None if name in paper.MODELS else recipe)
 
 
 @lru_cache(maxsize=64)

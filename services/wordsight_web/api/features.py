@@ -2,10 +2,6 @@
 
 from typing import Any
 
-import msgpack
-from flask import Response, request
-from numpy.typing import NDArray
-
 from wordsight.schemas.features import (
     FeaturesRequest,
     FeaturesResponse,
@@ -19,24 +15,15 @@ from wordsight.store import catalogue, versions
 from wordsight_web.backend import Backend
 from wordsight_web.routing import route
 
-MSGPACK = "application/msgpack"
 
-
-def _packed(array: NDArray[Any]) -> dict[str, Any]:
-    return {"shape": array.shape, "float32": array.astype("<f4", copy=False).tobytes()}
-
-
-@route("POST", "/v1/features", scope="score", reply=FeaturesResponse)
-def get_features(backend: Backend, body: FeaturesRequest) -> dict[str, Any] | Response:
+@route("POST", "/v1/features", scope="score", reply=FeaturesResponse, direct=True, packs=True)
+def get_features(backend: Backend, body: FeaturesRequest) -> dict[str, Any]:
     """Stored features of images or words.
 
     With `Accept: application/msgpack` the reply is MessagePack of the same shape, in which each vector is
     `{"shape": [...], "float32": little-endian bytes}`.
     """
-    found = look_up(backend.store, body)
-    if MSGPACK in request.environ.get("HTTP_ACCEPT", ""):
-        return Response(msgpack.packb(found, default=_packed), content_type=MSGPACK)
-    return found
+    return look_up(backend.store, body)
 
 
 @route("GET", "/v1/features", scope="score", reply=FeatureVersions)

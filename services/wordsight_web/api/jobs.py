@@ -8,7 +8,8 @@ from wordsight.errors import BadInput
 from wordsight.jobs import control, records
 from wordsight.schemas.jobs import ItemsQuery, Job, JobItems, JobRequest, Jobs, JobsQuery
 from wordsight_web.backend import Backend
-from wordsight_web.routing import json_response, route
+from wordsight_web.replies import json_response
+from wordsight_web.routing import route
 
 
 @route("POST", "/v1/jobs", scope="jobs", reply=Job, status=202)
