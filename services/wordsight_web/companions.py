@@ -1,4 +1,4 @@
-"""The processes that `serve` keeps beside its web processes: `python -m wordsight_web.companions ROLE`."""
+"""The processes that `serve` keeps beside its web processes: `python -m wordsight_web.companions ROLE FOLDER`."""
 
 import faulthandler
 import os
@@ -8,13 +8,18 @@ import threading
 import time
 from pathlib import Path
 
+from wordsight.encoders.runtime import borrow_networks
 from wordsight.inference.batching import Batcher
+from wordsight.inference.lending import borrower, lender
 from wordsight.inference.operations import in_process
-from wordsight.inference.remote import listen
+from wordsight.inference.remote import RemoteInfer, listen
 from wordsight.logs import configure_logs
 from wordsight.settings import load_settings
 from wordsight.store.store import Store, open_store
 from wordsight_workers.runner import Runner
+
+REQUESTS_SOCKET = "inference"
+_NETWORKS_SOCKET = "networks"
 
 
 def exit_with_parent() -> None:
@@ -29,7 +34,7 @@ def exit_with_parent() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def main(role: str, *arguments: str) -> None:
+def main(role: str, sockets: Path) -> None:
     # Ctrl-C reaches the whole process group; the server stops us once it has answered its last request.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     faulthandler.register(signal.SIGUSR1)
@@ -38,9 +43,11 @@ def main(role: str, *arguments: str) -> None:
     configure_logs(settings.log_level)
     store = open_store(settings)
     if role == "inference":
-        listen(Path(arguments[0]), Batcher(in_process(store), settings.max_waiting_items))
+        threading.Thread(target=listen, args=(sockets / _NETWORKS_SOCKET, lender(settings)), daemon=True).start()
+        listen(sockets / REQUESTS_SOCKET, Batcher(in_process(store), settings.max_waiting_items))
     else:
         os.nice(5)  # Someone is waiting for a request; nobody is for a backfill.
+        borrow_networks(borrower(RemoteInfer(sockets / _NETWORKS_SOCKET)))
         _run_jobs(store)
 
 
@@ -55,4 +62,4 @@ def _run_jobs(store: Store) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(sys.argv[1], Path(sys.argv[2]))

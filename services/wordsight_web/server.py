@@ -17,17 +17,16 @@ from granian import Granian
 from granian.constants import HTTPModes, Interfaces
 
 from wordsight.errors import BadInput
-from wordsight.inference.remote import RemoteInfer
+from wordsight.inference.remote import WAITING_THREADS, RemoteInfer
 from wordsight.logs import configure_logs
 from wordsight.settings import Settings, load_settings
 from wordsight.store.store import open_store
 from wordsight_web.app import create_app
 from wordsight_web.backend import Backend
-from wordsight_web.companions import exit_with_parent
+from wordsight_web.companions import REQUESTS_SOCKET, exit_with_parent
 
-THREADS = 160
-WAITING_THREADS = 128
-"""How many of a web process's threads may wait for a model. The rest stay free for cached requests."""
+THREADS = WAITING_THREADS + 32
+"""Some always stay free for cached requests."""
 
 
 def check_address(host: str, port: int) -> str:
@@ -48,10 +47,9 @@ def serve(settings: Settings, address: str, port: int) -> None:
     with ExitStack() as stack:
         private = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="wordsight-")))
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(private)
-        inference_socket = private / "inference"
-        stack.enter_context(_supervised("inference", str(inference_socket)))
+        stack.enter_context(_supervised("inference", private))
         if not settings.redis_url:
-            stack.enter_context(_supervised("runner"))
+            stack.enter_context(_supervised("runner", private))
         server = Granian(
             "wordsight",
             address=address,
@@ -66,20 +64,20 @@ def serve(settings: Settings, address: str, port: int) -> None:
             workers_kill_timeout=10,
             log_enabled=False,
         )
-        server.serve(target_loader=partial(_load_app, inference_socket), wrap_loader=False)
+        server.serve(target_loader=partial(_load_app, private / REQUESTS_SOCKET), wrap_loader=False)
 
 
 def _load_app(inference_socket: Path) -> Flask:
     settings = load_settings()
     configure_logs(settings.log_level)
     exit_with_parent()
-    return create_app(Backend(open_store(settings), RemoteInfer(inference_socket, WAITING_THREADS)))
+    return create_app(Backend(open_store(settings), RemoteInfer(inference_socket)))
 
 
 @contextmanager
-def _supervised(role: str, *arguments: str) -> Iterator[None]:
+def _supervised(role: str, sockets: Path) -> Iterator[None]:
     """Keep a companion process running, starting it again whenever it dies."""
-    command = [sys.executable, "-m", "wordsight_web.companions", role, *arguments]
+    command = [sys.executable, "-m", "wordsight_web.companions", role, str(sockets)]
     closing = threading.Event()
     child = subprocess.Popen(command)
 

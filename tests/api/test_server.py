@@ -70,6 +70,19 @@ def test_a_dead_inference_process_comes_back_and_stored_features_never_needed_it
     assert companion(server, "inference").pid != inference.pid
 
 
+def test_jobs_use_the_inference_process_s_models_and_outlive_it(server, tmp_path):
+    folder, pairs = write_folder(tmp_path / "photos", range(2)), tmp_path / "pairs.tsv"
+    pairs.write_text("A dog runs.\tUn perro corre.\n")
+    server.client.run("ingest", {"source": server.client.upload(folder), "features": ["small"]})
+    companion(server, "inference").kill()
+    scored = server.client.run("score", {"file": server.client.upload(pairs)})
+
+    (row,) = server.http.get(f"/v1/files/{scored['result']['file']}").text.splitlines()
+    (asked,) = server.client.similarity([("A dog runs.", "Un perro corre.")])
+    assert json.loads(row)["score"] == pytest.approx(asked["score"], abs=0.005)
+    assert not any("openvino/libs" in area.path for area in companion(server, "runner").memory_maps())
+
+
 def test_a_body_of_unknown_length_is_taken_whole_or_refused(settings, tmp_path):
     with Served(tmp_path, WORDSIGHT_MAX_FILE_MB="1", WORDSIGHT_MAX_BODY_MB="1") as server:
         stored = server.http.post("/v1/files", content=iter([b"a" * 500_000, b"b" * 500_000])).json()

@@ -28,7 +28,6 @@ def test_texts_match_transformers_in_any_company(reference, settings, cosines):
     assert cosines(found, model.get_text_features(ids["input_ids"]).pooler_output).min() > 0.99
     assert cosines(found[:1], siglip(settings).encode_texts(TEXTS[:1])) > 0.9995
     assert siglip(settings).logit_scale == pytest.approx(model.logit_scale.exp().item())
-    assert siglip(settings).logit_bias == pytest.approx(model.logit_bias.item())
 
 
 def test_images_match_transformers(reference, settings, photos, saved, cosines):

@@ -4,6 +4,7 @@ import ctypes
 import json
 import subprocess
 import sys
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
@@ -50,8 +51,19 @@ class Network:
         return self._threads.submit(self.engine, *inputs)
 
 
+Loader = Callable[[Kind, str, str, Settings], Network]
+
+_borrow: Loader | None = None
+
+
+def borrow_networks(load: Loader) -> None:
+    """From now on, this process's CPU networks come from `load`."""
+    global _borrow
+    _borrow = load
+
+
 def network(kind: Kind, model: str, revision: str, settings: Settings) -> Network:
-    load = _on_gpu if uses_cuda(settings) else _on_cpu
+    load = _on_gpu if uses_cuda(settings) else _borrow or _on_cpu
     return once((load, kind, revision), lambda: load(kind, model, revision, settings))
 
 
@@ -85,13 +97,16 @@ def _on_cpu(kind: Kind, model: str, revision: str, settings: Settings) -> Networ
     from wordsight.encoders.cpu import CpuEngine
 
     folder = converted(kind, model, revision, settings)
-    vocabulary = table = None
     with ThreadPoolExecutor(1) as background:  # Compiling and reading a large vocabulary take about as long.
         engine = background.submit(CpuEngine, folder)
-        if (folder / "table.npy").exists():
-            vocabulary = Vocabulary(folder)
-            table = np.asarray(np.load(folder / "table.npy", mmap_mode="r"))
-    return Network(engine.result(), json.loads((folder / "facts.json").read_text()), vocabulary, table, on_gpu=False)
+        vocabulary = Vocabulary(folder) if (folder / "table.npy").exists() else None
+    return from_folder(folder, engine.result(), vocabulary)
+
+
+def from_folder(folder: Path, engine: Engine, tokenize: Any) -> Network:
+    """`folder` is a `converted` one."""
+    table = np.asarray(np.load(folder / "table.npy", mmap_mode="r")) if (folder / "table.npy").exists() else None
+    return Network(engine, json.loads((folder / "facts.json").read_text()), tokenize, table, on_gpu=False)
 
 
 def converted(kind: Kind, model: str, revision: str, settings: Settings) -> Path:

@@ -13,7 +13,7 @@ from wordsight.settings import Settings
 
 
 class Siglip:
-    """`sigmoid(logit_scale * cosine + logit_bias)` is the model's probability that a text describes a picture."""
+    """`logit_scale` times the cosine is the model's logit that a text describes a picture, but for a constant."""
 
     def __init__(self, model: str, revision: str, settings: Settings) -> None:
         self._source = model, revision, settings
@@ -25,10 +25,6 @@ class Siglip:
     @property
     def logit_scale(self) -> float:
         return float(self._text.facts["logit_scale"])
-
-    @property
-    def logit_bias(self) -> float:
-        return float(self._text.facts["logit_bias"])
 
     def encode_texts(self, texts: Sequence[str]) -> Floats:
         """[n, dim], unit length. Texts are lower-cased, as in the model's training, and no prompt is added."""

@@ -1,4 +1,4 @@
-"""Both ends of the Unix socket between web processes and the inference process. Messages are msgpack."""
+"""Both ends of a Unix socket to the inference process. Messages are msgpack."""
 
 import queue
 import threading
@@ -15,6 +15,7 @@ from wordsight.errors import Unavailable, WordsightError, error_for
 from wordsight.inference.operations import Infer
 
 START_WAIT_S = 30
+WAITING_THREADS = 128
 
 
 def listen(socket: Path, infer: Infer) -> None:
@@ -42,7 +43,7 @@ def _answer(connection: Connection, infer: Infer) -> None:
 class RemoteInfer:
     """An `Infer` that lets only so many threads wait, which keeps the others free for cached requests."""
 
-    def __init__(self, socket: Path, max_waiting_threads: int) -> None:
+    def __init__(self, socket: Path, max_waiting_threads: int = WAITING_THREADS) -> None:
         self._socket = socket
         self._idle: queue.SimpleQueue[Connection] = queue.SimpleQueue()
         self._places = threading.Semaphore(max_waiting_threads)

@@ -29,8 +29,8 @@ _searching = threading.Lock()
 
 def _empty_index(dimensions: int) -> Any:
     """In parts that are searched side by side, since Faiss gives a single query only one thread."""
-    index = faiss.IndexShards(dimensions, True, False)
-    index.metric_type = faiss.METRIC_INNER_PRODUCT
+    index = faiss.IndexShards(dimensions, True)
+    index.successive_ids, index.metric_type = False, faiss.METRIC_INNER_PRODUCT
     for _ in range(min(os.cpu_count() or 1, 8)):
         index.add_shard(faiss.index_factory(dimensions, "IDMap,SQfp16", faiss.METRIC_INNER_PRODUCT))
     return index

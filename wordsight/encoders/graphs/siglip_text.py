@@ -108,7 +108,6 @@ def siglip_text(folder: Path) -> Graph:
         "pad": tokenizer.pad_token_id,
         "dim": tower.head.out_features,
         "logit_scale": whole.logit_scale.exp().item(),
-        "logit_bias": whole.logit_bias.item(),
         "short_tokens": _SHORT_TOKENS,
         "short": [indices.tolist() for indices in (_indices(live, window) if live else whole_text)],
         "long": [indices.tolist() for indices in whole_text],
