@@ -14,6 +14,7 @@ from wordsight.settings import Settings
 BLOCK = 1 << 20
 FORM_BYTES = 8 << 20
 """Room for a form's other fields, such as a lexicon."""
+_JSON_LIMITS = (("commas and opening brackets", b",[{", 2_000_000), ("colons", b":", 500_000))
 
 
 def _too_large(limit_mb: int, setting: str) -> TooLarge:
@@ -28,7 +29,16 @@ def _blocks(stream: IO[bytes], limit_mb: int, setting: str) -> Iterator[bytes]:
         yield block
 
 
-def read_body(environ: WSGIEnvironment, limit_mb: int, setting: str) -> bytes:
+def json_body(environ: WSGIEnvironment, settings: Settings) -> bytes:
+    """Parsed, a small value takes a hundred times its bytes, so values and fields are counted first."""
+    data = _whole(environ, settings.max_body_mb, "WORDSIGHT_MAX_BODY_MB")
+    for name, marks, most in _JSON_LIMITS:
+        if len(data) > most and sum(map(data.count, marks)) > most:
+            raise TooLarge(f"The request's body has over {most:,} {name}. Send it in parts.")
+    return data or b"{}"
+
+
+def _whole(environ: WSGIEnvironment, limit_mb: int, setting: str) -> bytes:
     length = get_content_length(environ)
     if length is None:
         return b"".join(_blocks(get_input_stream(environ), limit_mb, setting))

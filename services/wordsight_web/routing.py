@@ -14,7 +14,7 @@ from wordsight.schemas.base import describe
 from wordsight.schemas.registry import Scope
 from wordsight_web.access import Gate
 from wordsight_web.backend import Backend
-from wordsight_web.bodies import read_body
+from wordsight_web.bodies import json_body
 from wordsight_web.replies import JSON, MSGPACK, encoded
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
@@ -50,8 +50,7 @@ class Route:
             if self.query:
                 arguments["query"] = self.query.model_validate(request.args.to_dict())
             if self.body:
-                data = read_body(environ, backend.store.settings.max_body_mb, "WORDSIGHT_MAX_BODY_MB")
-                arguments["body"] = self.body.model_validate_json(data or b"{}")
+                arguments["body"] = self.body.model_validate_json(json_body(environ, backend.store.settings))
         except ValidationError as error:
             raise BadInput(describe(error)) from None
         return self.handler(backend, **arguments)

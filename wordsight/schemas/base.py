@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstra
 MAX_BATCH = 4096
 MAX_TEXT_CHARS = 20_000
 
+_MOST_FAULTS_READ = 100_000
 _NAME = r"^[^\x00-\x1f/]+$"
 _LANG = r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*$"
 _IMAGE_ID = r"^[0-9a-f]{64}$"
@@ -49,6 +50,8 @@ ImageId = Annotated[str, Field(pattern=_IMAGE_ID, description="The SHA-256 of an
 
 def describe(error: ValidationError, within: str = "") -> str:
     """One line that names the fields at fault, without repeating their values."""
+    if error.error_count() > _MOST_FAULTS_READ:
+        return f"{error.error_count():,} fields are unknown or wrong. Send one item alone to see why."
     faults = []
     for fault in error.errors()[:5]:
         path = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"])
