@@ -16,6 +16,7 @@ BENCHMARKS = {
     "fetch": "fetch DATA",
     "read": "read_speed DATA",
     "bookkeeping": "bookkeeping",
+    "commands": "commands DATA",
     "growth": "growth",
 }
 

@@ -9,7 +9,6 @@ of `serve`. It exits with 1 on any 5xx or stale score.
 import argparse
 import itertools
 import random
-import secrets
 import threading
 import time
 from collections import Counter
@@ -18,26 +17,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 
-from benchmarks.harness import WORDSIGHT, Process, free_port, hardware, print_table, serving
+from benchmarks.harness import Process, hardware, print_table, wordsight_server
 from benchmarks.rig import Rig, own_servers, picture
 
 PAIR = ["A man is playing a guitar.", "Una mujer toca el violín."]
 MODELS = ("accurate", "default@built-in")
-WORDS = [
-    "stock",
-    "stack",
-    "stook",
-    "store",
-    "shore",
-    "menu",
-    "mend",
-    "exit",
-    "edit",
-    "pizza",
-    "plaza",
-    "hotel",
-    "motel",
-]
+WORDS = ("stock", "stack", "stook", "store", "shore", "menu", "mend", "exit", "edit", "pizza", "plaza", "hotel")
 
 
 class Traffic:
@@ -92,12 +77,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--minutes", type=float, default=20)
     seconds = parser.parse_args().minutes * 60
-    port, key = free_port(), secrets.token_urlsafe()
-    options = {"base_url": f"http://127.0.0.1:{port}", "headers": {"Authorization": f"Bearer {key}"}, "timeout": 600}
-    with own_servers() as servers, Rig(servers, api_key=key) as rig, httpx2.Client(**options) as http:
-        traffic = Traffic(http, rig.add_pictures(100))
+    with own_servers() as servers, Rig(servers) as rig:
         rig.add_workers(1)
-        with serving([*WORDSIGHT, "serve", "--port", port], port, "/readyz", **rig.variables) as server:
+        with wordsight_server(**rig.variables) as server:
+            traffic = Traffic(server.http, rig.add_pictures(100))
             deadline = time.monotonic() + seconds
 
             def repeat(action: Callable[[], None], pause_s: float) -> None:
@@ -111,7 +94,7 @@ def main() -> None:
                 loops = [pool.submit(repeat, *each) for each in mix]
                 for fifth in range(1, 6):
                     time.sleep(seconds / 5)
-                    memory[f"MB at {seconds * fifth / 300:g} min"] = memory_mb(server)
+                    memory[f"MB at {seconds * fifth / 300:g} min"] = memory_mb(server.process)
             for loop in loops:
                 loop.result()
     print(hardware())

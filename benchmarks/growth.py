@@ -7,17 +7,15 @@ The vectors are random. The pairs file repeats 500 pairs, so its time is that of
 
 import argparse
 import random
-import statistics
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 import httpx2
 
 from benchmarks import synthetic
-from benchmarks.harness import WORDSIGHT, Process, free_port, hardware, print_table, serving
+from benchmarks.harness import WORDSIGHT, Process, hardware, median_ms, print_columns, print_table, wordsight_server
 from wordsight.settings import Settings
 from wordsight.store import keys
 from wordsight.store.store import open_store
@@ -31,25 +29,10 @@ def served_store(home: Path, size: int, dimensions: int) -> Iterator[httpx2.Clie
     """A client that holds an admin key and is signed in to the dashboard."""
     with closing(open_store(Settings(home=home))) as store:
         synthetic.fill(store, size, dimensions)
-        key, token = keys.create(store, "benchmark", ["admin"])
-        link = sign_in_link(store, key.id)
-    port = free_port()
-    options = {"base_url": f"http://127.0.0.1:{port}", "headers": {"Authorization": f"Bearer {token}"}, "timeout": 600}
-    with (
-        serving([*WORDSIGHT, "serve", "--port", port], port, "/readyz", WORDSIGHT_HOME=home),
-        httpx2.Client(**options) as http,
-    ):
-        http.get(link)
-        yield http
-
-
-def median_ms(send: Callable[[], httpx2.Response], times: int = 21) -> str:
-    taken = []
-    for _ in range(times):
-        started = time.perf_counter()
-        send().raise_for_status()
-        taken.append(1000 * (time.perf_counter() - started))
-    return f"{statistics.median(taken):.1f} ms"
+        link = sign_in_link(store, keys.create(store, "benchmark", ["admin"])[0].id)
+    with wordsight_server(WORDSIGHT_HOME=home) as server:
+        server.http.get(link)
+        yield server.http
 
 
 def command(home: Path, *arguments: object) -> str:
@@ -70,6 +53,7 @@ def measure(folder: Path, size: int, dimensions: int) -> dict[str, str]:
             "One image's record": median_ms(lambda: http.get(f"/v1/images/{any_image()}")),
             "A page of images": median_ms(lambda: http.get("/v1/images", params={"cursor": chance.randrange(size)})),
             "Dashboard overview": median_ms(lambda: http.get("/admin/")),
+            "Dashboard's coverage, first time": median_ms(lambda: http.get("/admin/collections"), 1),
             "Dashboard gallery": median_ms(lambda: http.get("/admin/images")),
         }
     with (pairs := folder / "pairs.tsv").open("w") as file:
@@ -80,6 +64,7 @@ def measure(folder: Path, size: int, dimensions: int) -> dict[str, str]:
         "`export`": command(home, "export", folder / "out.parquet", "--features", synthetic.FEATURE),
         "`compact`": command(home, "compact"),
         "`similarity --file`": command(home, "similarity", "--file", pairs, "--json"),
+        "`similarity --file --output`": command(home, "similarity", "--file", pairs, "--output", folder / "out.jsonl"),
     }
 
 
@@ -111,10 +96,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             columns[f"{size:,}"] = measure(Path(folder), size, arguments.dimensions)
     if columns:
-        works = next(iter(columns.values()))
-        print_table(
-            "Growth", [{"Work": work} | {size: found[work] for size, found in columns.items()} for work in works]
-        )
+        print_columns("Growth", columns)
 
 
 if __name__ == "__main__":

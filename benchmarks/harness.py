@@ -4,6 +4,7 @@ import http.client
 import os
 import platform
 import re
+import secrets
 import signal
 import socket
 import statistics
@@ -12,12 +13,13 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import httpx2
 import psutil
 
 WORDSIGHT = [sys.executable, "-m", "wordsight_cli"]
@@ -39,10 +41,10 @@ class Process:
 
     def _watch(self) -> None:
         while self.child.is_running():
+            time.sleep(1)
             with suppress(psutil.Error):
                 sizes = [process.memory_full_info() for process in (self.child, *self.child.children(recursive=True))]
                 self.peak_mb = max(self.peak_mb, sum(getattr(size, "pss", size.uss) for size in sizes) >> 20)
-            time.sleep(1)
 
     def output(self) -> str:
         self._log.seek(0)
@@ -76,6 +78,26 @@ def serving(command: Sequence[object], port: int, health: str, **variables: obje
             server.child.send_signal(signal.SIGTERM)
             if psutil.wait_procs([server.child], 30)[1]:
                 server.child.kill()
+
+
+class Server(NamedTuple):
+    process: Process
+    port: int
+    url: str
+    key: str
+    http: httpx2.Client
+
+
+@contextmanager
+def wordsight_server(**variables: object) -> Iterator[Server]:
+    """`wordsight serve`, with a client that holds an admin key."""
+    port, key = free_port(), secrets.token_urlsafe()
+    url, variables = f"http://127.0.0.1:{port}", variables | {"WORDSIGHT_API_KEY": key}
+    with (
+        serving([*WORDSIGHT, "serve", "--port", port], port, "/readyz", **variables) as process,
+        httpx2.Client(base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=600) as client,
+    ):
+        yield Server(process, port, url, key, client)
 
 
 def _answers(port: int, path: str) -> bool:
@@ -115,6 +137,15 @@ def post_all(port: int, path: str, bodies: Sequence[bytes], clients: int, key: s
     return Load(seconds, statistics.median(latencies), sorted(latencies)[int(0.99 * len(latencies))], replies)
 
 
+def median_ms(send: Callable[[], httpx2.Response], times: int = 21) -> str:
+    taken = []
+    for _ in range(times):
+        started = time.perf_counter()
+        send().raise_for_status()
+        taken.append(1000 * (time.perf_counter() - started))
+    return f"{statistics.median(taken):.1f} ms"
+
+
 def peer_environment(name: str, *requirements: str) -> Path:
     """The `bin` folder of a peer's own virtual environment, installed on first use."""
     programs, stamp = PEERS / name / "bin", PEERS / name / "requirements.txt"
@@ -139,3 +170,9 @@ def print_table(title: str, rows: Sequence[dict[str, object]]) -> None:
     columns = list(dict.fromkeys(column for row in rows for column in row))
     lines = [columns, ["---"] * len(columns), *([str(row.get(column, "")) for column in columns] for row in rows)]
     print(f"\n{title}\n", *(f"| {' | '.join(line)} |" for line in lines), sep="\n", flush=True)
+
+
+def print_columns(title: str, columns: dict[str, dict[str, str]]) -> None:
+    """A row for each piece of work that the columns name."""
+    works = next(iter(columns.values()))
+    print_table(title, [{"Work": work} | {name: found[work] for name, found in columns.items()} for work in works])

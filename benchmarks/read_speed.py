@@ -8,7 +8,6 @@ Every model is loaded and warm, on other photos and words, before it is timed.
 
 import argparse
 import json
-import secrets
 import tempfile
 import time
 from pathlib import Path
@@ -16,7 +15,7 @@ from pathlib import Path
 import cv2
 from rapidocr.ch_ppocr_rec import TextRecInput
 
-from benchmarks.harness import WORDSIGHT, free_port, hardware, print_table, serving
+from benchmarks.harness import hardware, print_table, wordsight_server
 from benchmarks.read_quality import rapidocr
 from wordsight.client import Client
 
@@ -63,21 +62,22 @@ def time_rerank(client, peer, folder, count):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, help="the folder that holds scene-text/")
+    parser.add_argument("data", type=Path, help="the folder that holds scene-text/ and coco/")
     parser.add_argument("--photos", type=int, default=40, help="for `read`; `rerank` takes the lists of twice as many")
-    arguments, peer, port, key = parser.parse_args(), rapidocr(), free_port(), secrets.token_hex()
+    arguments, peer = parser.parse_args(), rapidocr()
     folder = arguments.data / "scene-text"
     photos = sorted((folder / "icdar2015").iterdir())[: arguments.photos + 1]
     with (
         tempfile.TemporaryDirectory() as home,
-        serving(
-            [*WORDSIGHT, "serve", "--port", port], port, "/readyz", WORDSIGHT_HOME=home, WORDSIGHT_API_KEY=key
-        ) as server,
-        Client(f"http://127.0.0.1:{port}", key) as client,
+        wordsight_server(WORDSIGHT_HOME=home) as server,
+        Client(server.url, server.key) as client,
     ):
         client.rerank([WARM_UP | {"image": client.add_image(photos[0])}])
         rows = time_read(client, peer, photos) + time_rerank(client, peer, folder, 2 * arguments.photos)
-    print_table(f"Reading and re-ranking on {hardware()}; `serve` peaked at {server.peak_mb:,} MB", rows)
+        client.similarity([(f"A dog runs {number} miles.", f"Un perro corre {number}.") for number in range(200)])
+        client.run("ingest", {"source": client.upload(arguments.data / "coco" / "val2017")})
+    print_table(f"Reading and re-ranking on {hardware()}", rows)
+    print(f"\n`serve` peaked at {server.process.peak_mb:,} MB, over these, similarity and an `ingest` job.")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ Wordsight runs twice: with default settings, and with its in-process cache off s
 import argparse
 import json
 import random
-import secrets
 import shutil
 import subprocess
 from pathlib import Path
@@ -17,13 +16,21 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import synthetic
-from benchmarks.harness import WORDSIGHT, Process, free_port, hardware, peer_environment, post_all, print_table, serving
+from benchmarks.harness import (
+    Process,
+    free_port,
+    hardware,
+    peer_environment,
+    post_all,
+    print_table,
+    serving,
+    wordsight_server,
+)
 from benchmarks.rig import Rig, own_servers
 
 FEAST = "feast[redis]==0.69.0"
 STORED = 5000
 CONNECTIONS = 8
-KEY = secrets.token_urlsafe()
 WRK_SCRIPT = """
 local requests, sent = {}, 0
 function init(arguments)
@@ -38,24 +45,15 @@ end
 """
 
 
-def measure(server: Process, port: int, path: str, bodies: list[dict], seconds: int, scratch: Path) -> dict:
+def measure(server: Process, port: int, path: str, bodies: list[dict], seconds: int, scratch: Path, key: str) -> dict:
     """Each body is sent once first, which warms every cache."""
     encoded = [json.dumps(body).encode() for body in bodies]
-    replies = post_all(port, path, encoded, CONNECTIONS, KEY).replies
+    replies = post_all(port, path, encoded, CONNECTIONS, key).replies
     (scratch / "bodies").write_bytes(b"\n".join(encoded))
     (scratch / "wrk.lua").write_text(WRK_SCRIPT)
-    command = [
-        "wrk",
-        "-t1",
-        f"-c{CONNECTIONS}",
-        f"-d{seconds}s",
-        "-s",
-        scratch / "wrk.lua",
-        f"http://127.0.0.1:{port}{path}",
-    ]
-    report = subprocess.run(
-        [*command, "--", scratch / "bodies", KEY], capture_output=True, text=True, check=True
-    ).stdout
+    command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "-s", scratch / "wrk.lua"]
+    command += [f"http://127.0.0.1:{port}{path}", "--", scratch / "bodies", key]
+    report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     rate, p50, p99, errors = map(float, report.splitlines()[-1].split())
     if errors:
         raise SystemExit(f"{errors:.0f} requests to {path} failed")
@@ -63,15 +61,13 @@ def measure(server: Process, port: int, path: str, bodies: list[dict], seconds: 
 
 
 def wordsight(rig: Rig, batches: list[list[list[str]]], seconds: int, **variables: object) -> list[dict]:
-    port = free_port()
-    variables = rig.variables | {"WORDSIGHT_API_KEY": KEY} | variables
     pairs = [{"pairs": [[f"A dog runs {number} miles.", "Un perro corre."]]} for number in range(200)]
-    with serving([*WORDSIGHT, "serve", "--port", port], port, "/readyz", **variables) as server:
+    with wordsight_server(**rig.variables, **variables) as server:
         work = [
             ("/v1/features", [{"images": ids, "features": [synthetic.FEATURE]} for ids in each]) for each in batches
         ]
         return [
-            measure(server, port, path, bodies, seconds, rig.folder)
+            measure(server.process, server.port, path, bodies, seconds, rig.folder, server.key)
             for path, bodies in [*work, ("/v1/similarity", pairs)]
         ]
 
@@ -88,7 +84,7 @@ def feast(rig: Rig, ids: list[str], batches: list[list[list[str]]], seconds: int
     with serving(command, port, "/health", FEAST_USAGE=False) as server:
         work = [("vector", batches[0]), ("vector", batches[1]), ("number", batches[0][:200])]
         bodies = [[{"features": [f"images:{name}"], "entities": {"image": ids}} for ids in each] for name, each in work]
-        return [measure(server, port, "/get-online-features", each, seconds, rig.folder) for each in bodies]
+        return [measure(server, port, "/get-online-features", each, seconds, rig.folder, "none") for each in bodies]
 
 
 def main() -> None:

@@ -10,7 +10,6 @@ both our encoder and the larger one, and the Pearson column shows which is as ac
 import argparse
 import base64
 import json
-import secrets
 import statistics
 import sys
 import tempfile
@@ -31,6 +30,7 @@ from benchmarks.harness import (
     post_all,
     print_table,
     serving,
+    wordsight_server,
 )
 from wordsight.encoders.arrays import unit
 from wordsight.encoders.weights import model_folder
@@ -85,14 +85,12 @@ def over_http(name: str, server: Process, work: Work, post: Callable, body: Call
 
 
 def wordsight(work: Work, home: Path) -> list[Timing]:
-    port, key = free_port(), secrets.token_urlsafe()
-    command = [*WORDSIGHT, "serve", "--port", port]
-    with serving(command, port, "/readyz", WORDSIGHT_HOME=home, WORDSIGHT_API_KEY=key) as server:
+    with wordsight_server(WORDSIGHT_HOME=home) as server:
         return over_http(
             "Wordsight over HTTP",
-            server,
+            server.process,
             work,
-            post=lambda bodies, clients: post_all(port, "/v1/similarity", bodies, clients, key),
+            post=lambda bodies, clients: post_all(server.port, "/v1/similarity", bodies, clients, server.key),
             body=lambda pairs: {"pairs": pairs},
             scores=lambda reply: [result["score"] for result in reply["results"]],
         )
