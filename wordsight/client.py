@@ -1,7 +1,6 @@
 """The HTTP API from Python. Importing this loads no model library."""
 
 import os
-import re
 import secrets
 import tarfile
 import tempfile
@@ -9,62 +8,27 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import Any
 from urllib.parse import quote
 
 import httpx2
 import msgpack
 import numpy as np
-import orjson
 from numpy.typing import NDArray
 
+from wordsight.calls import Caller, Json, batches, given, parsed
 from wordsight.errors import BadInput, Unavailable, error_for
 from wordsight.formats.folders import image_files
 
-Json = dict[str, Any]
 ImageSource = bytes | str | os.PathLike[str]
 
-BATCH_ITEMS = 1000
-BATCH_BYTES = 4 << 20
 MSGPACK = "application/msgpack"
-_PASSING = (429, 502, 503, 504)
 
 
-class Client:
+class Client(Caller):
     """Long inputs are sent in batches. Errors are raised as the `wordsight.errors` class that the server raised."""
 
     poll_s = 1.0
-
-    def __init__(
-        self,
-        url: str | None = None,
-        api_key: str | None = None,
-        *,
-        timeout_s: float = 600,
-        retries: int = 5,
-        transport: httpx2.BaseTransport | None = None,
-    ) -> None:
-        """`url` and `api_key` default to `WORDSIGHT_URL` and `WORDSIGHT_API_KEY`."""
-        self.url = url or os.environ.get("WORDSIGHT_URL") or "http://127.0.0.1:8000"
-        if not self.url.startswith(("http://", "https://")):
-            raise BadInput("The server's address (WORDSIGHT_URL) must begin with http:// or https://")
-        key = (api_key or os.environ.get("WORDSIGHT_API_KEY", "")).strip()
-        self._retries = retries
-        self._http = httpx2.Client(
-            base_url=self.url,
-            headers={b"Authorization": f"Bearer {key}".encode()} if key else {},
-            timeout=httpx2.Timeout(timeout_s, connect=5),
-            transport=transport,
-        )
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._http.close()
 
     def similarity(self, pairs: Iterable[Sequence[str]], **options: Any) -> list[Json]:
         """A result for each pair. Options: `model`, `langs`, `explain`."""
@@ -77,18 +41,18 @@ class Client:
     def read(self, image: ImageSource, **options: Any) -> Json:
         """The words in a photo. Options: `model`, `lang`, `lexicon`, `explain`."""
         name, data = _image(image)
-        form = {key: "\n".join(value) if key == "lexicon" else value for key, value in _given(options).items()}
-        return _json(self._send("POST", "/v1/read", files={"file": (name, data)}, data=form))
+        form = {key: "\n".join(value) if key == "lexicon" else value for key, value in given(options).items()}
+        return parsed(self._send("POST", "/v1/read", files={"file": (name, data)}, data=form))
 
     def embeddings(self, texts: Iterable[str], model: str = "default") -> NDArray[np.float32]:
         """A unit vector for each text."""
-        replies = (self.call("POST", "/v1/embeddings", {"input": batch, "model": model}) for batch in _batches(texts))
+        replies = (self.call("POST", "/v1/embeddings", {"input": batch, "model": model}) for batch in batches(texts))
         return np.array([row["embedding"] for reply in replies for row in reply["data"]], np.float32)
 
     def add_image(self, image: ImageSource, *, collection: str | None = None, features: Sequence[str] = ()) -> str:
         """Store an image, from its bytes or its path, with any `features` extracted before this returns."""
-        query = _given({"collection": collection, "features": ",".join(features) or None})
-        return str(_json(self._send("POST", "/v1/images", files={"file": _image(image)}, params=query))["id"])
+        query = given({"collection": collection, "features": ",".join(features) or None})
+        return str(parsed(self._send("POST", "/v1/images", files={"file": _image(image)}, params=query))["id"])
 
     def features(
         self, features: Sequence[str], *, images: Iterable[str] = (), words: Iterable[tuple[str, str]] = ()
@@ -98,7 +62,7 @@ class Client:
             "images": images,
             "words": ({"text": w, "lang": lang} for w, lang in words),
         }
-        bodies = ({field: batch, "features": features} for field in subjects for batch in _batches(subjects[field]))
+        bodies = ({field: batch, "features": features} for field in subjects for batch in batches(subjects[field]))
         replies = (self._send("POST", "/v1/features", json=body, headers={"Accept": MSGPACK}) for body in bodies)
         return [row for reply in replies for row in msgpack.unpackb(reply.content, object_hook=_array)["results"]]
 
@@ -111,7 +75,7 @@ class Client:
 
     def search(self, text: str | None = None, **options: Any) -> list[Json]:
         """The nearest images. Options: `image` in place of the text, `collection`, `feature`, `limit`."""
-        return list(self.call("POST", "/v1/search", _given({"text": text, **options}))["results"])
+        return list(self.call("POST", "/v1/search", given({"text": text, **options}))["results"])
 
     def upload(self, path: str | os.PathLike[str]) -> str:
         """Send a file, or a folder of images, for a job to read, and return the id to give as its parameter."""
@@ -130,7 +94,7 @@ class Client:
     def _upload(self, path: Path, name: str, *, is_folder: bool) -> str:
         with path.open("rb") as file:
             reply = self._send("POST", "/v1/files", file=file, params={"name": name[-200:], "folder": is_folder})
-        return str(_json(reply)["id"])
+        return str(parsed(reply)["id"])
 
     def download(self, file_id: str, path: str | os.PathLike[str]) -> None:
         """Save a job's output. `path` is replaced only once the whole file has arrived."""
@@ -149,8 +113,8 @@ class Client:
 
     def submit(self, kind: str, params: Mapping[str, Any] | None = None, *, resume: bool = False) -> Json:
         """Start a job. A retry of this call cannot start it twice."""
-        body = {"kind": kind, "params": _given(params or {}), "resume": resume}
-        return _json(self._send("POST", "/v1/jobs", json=body, headers={"Idempotency-Key": secrets.token_hex(16)}))
+        body = {"kind": kind, "params": given(params or {}), "resume": resume}
+        return parsed(self._send("POST", "/v1/jobs", json=body, headers={"Idempotency-Key": secrets.token_hex(16)}))
 
     def job(self, job_id: str) -> Json:
         return self.call("GET", f"/v1/jobs/{segment(job_id)}")
@@ -198,114 +162,15 @@ class Client:
         return list(self.call("GET", "/v1/models")["models"])
 
     def promote(self, model: str, *, task: str | None = None, alias: str = "default") -> Json:
-        return self.call("POST", f"/v1/models/{segment(model)}/promote", _given({"task": task, "alias": alias}))
+        return self.call("POST", f"/v1/models/{segment(model)}/promote", given({"task": task, "alias": alias}))
 
     def roll_back(self, alias: str = "default", *, task: str | None = None) -> Json:
-        return self.call("POST", f"/v1/models/{segment(alias)}/rollback", _given({"task": task}), repeatable=False)
-
-    def call(self, method: str, path: str, body: Any = None, *, repeatable: bool = True, **query: Any) -> Json:
-        """Any route, with a JSON body and query parameters. One that is not `repeatable` is never sent twice."""
-        return _json(self._send(method, path, json=body, params=_given(query), repeatable=repeatable))
-
-    def results(self, path: str, field: str, items: Iterable[Any], options: Mapping[str, Any]) -> Iterator[Json]:
-        """Stream any number of items through a scoring route, in order and all by the same model."""
-        options, sent = _given(options), 0
-        for batch in _batches(items):
-            try:
-                reply = self.call("POST", path, {field: batch, **options})
-            except BadInput as error:
-                raise type(error)(_renumbered(str(error), field, sent)) from None
-            options["model"] = reply["model"] if "@" in reply["model"] else f"{reply['model']}@built-in"
-            sent += len(batch)
-            yield from reply["results"]
-
-    def _pages(self, path: str, field: str, query: Json) -> Iterator[Json]:
-        page = self.call("GET", path, limit=200, **query)
-        yield from page[field]
-        while page["next"]:
-            page = self.call("GET", path, limit=1000, cursor=page["next"], **query)
-            yield from page[field]
-
-    def _send(
-        self,
-        method: str,
-        path: str,
-        *,
-        json: Any = None,
-        file: IO[bytes] | None = None,
-        stream: bool = False,
-        repeatable: bool = True,
-        **parts: Any,
-    ) -> httpx2.Response:
-        if json is not None:
-            parts["content"] = _encode(json)
-            parts["headers"] = {"Content-Type": "application/json", **parts.get("headers", {})}
-        retries = self._retries if repeatable else 0
-        for attempt in range(retries + 1):
-            if file:
-                file.seek(0)
-                parts["content"] = file
-            pause = 0.1 * 2**attempt
-            try:
-                reply = self._http.send(self._http.build_request(method, path, **parts), stream=stream)
-            except httpx2.TransportError as error:
-                host = self._http.base_url.netloc.decode()
-                failure: Exception = Unavailable(f"No answer from {host}: {error}. Is `wordsight serve` running there?")
-            else:
-                if reply.is_success:
-                    return reply
-                failure = _failure(reply)
-                if reply.status_code not in _PASSING:
-                    break
-                asked = reply.headers.get("Retry-After", "")
-                pause = max(pause, min(int(asked), 60)) if asked.isdecimal() else pause
-            if attempt < retries:
-                time.sleep(pause)
-        raise failure
+        return self.call("POST", f"/v1/models/{segment(alias)}/rollback", given({"task": task}), repeatable=False)
 
 
 def segment(name: str) -> str:
     """A name as one part of a URL's path."""
     return quote(name, safe="@")
-
-
-def _renumbered(message: str, field: str, offset: int) -> str:
-    """Count items from the start of the input, not of their batch."""
-    return re.sub(rf"\b{field}\[(\d+)\]", lambda found: f"{field}[{int(found[1]) + offset}]", message)
-
-
-def _failure(reply: httpx2.Response) -> Exception:
-    reply.read()
-    ours = reply.headers.get("Content-Type") == "application/problem+json"
-    return error_for(reply.status_code, _json(reply)["detail"] if ours else f"The server answered {reply.status_code}.")
-
-
-def _json(reply: httpx2.Response) -> Json:
-    return dict(orjson.loads(reply.content))
-
-
-def _encode(body: Any) -> bytes:
-    try:
-        return orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)
-    except orjson.JSONEncodeError as error:
-        raise BadInput(f"This cannot be sent as JSON: {error}") from None
-
-
-def _given(options: Mapping[str, Any]) -> Json:
-    return {name: value for name, value in options.items() if value is not None}
-
-
-def _batches(items: Iterable[Any]) -> Iterator[list[Any]]:
-    batch: list[Any] = []
-    size = 0
-    for item in items:
-        batch.append(item)
-        size += len(_encode(item))
-        if len(batch) == BATCH_ITEMS or size >= BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
 
 
 def _image(image: ImageSource) -> tuple[str, bytes]:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import httpx2
 
-from wordsight.client import Client, Json
+from wordsight.calls import Json
+from wordsight.client import Client
 from wordsight.inference.operations import in_process
 from wordsight.logs import configure_logs
 from wordsight.settings import Settings, load_settings
