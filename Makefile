@@ -18,7 +18,7 @@ demo: setup
 
 test: setup
 	$(PY) -m deploy.local.programs
-	$(PY) -m pytest
+	$(PY) -m pytest --numprocesses 2 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check .

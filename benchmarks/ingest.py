@@ -27,7 +27,7 @@ from wordsight.formats.folders import image_files
 from wordsight.formats.images import decode
 from wordsight.settings import Settings
 
-ENGINE_PHOTOS = 192
+ENGINE_PHOTOS = 48
 
 
 def copy_photos(source: Path, limit: int | None, folder: Path) -> list[Path]:
@@ -45,7 +45,7 @@ def copy_photos(source: Path, limit: int | None, folder: Path) -> list[Path]:
 def engine_rate(model: Network, paths: list[Path], settings: Settings) -> float:
     framing = ImageFeed(model, 0).framing
     pixels = [framing.pixels(decode(path.read_bytes(), settings)) for path in paths[:ENGINE_PHOTOS]]
-    for part in (pixels[: 8 * model.engine.streams], pixels):  # The first pass warms it.
+    for part in (pixels[: 4 * model.engine.streams], pixels):  # The first pass warms it.
         started, feed = time.perf_counter(), ImageFeed(model, len(part))
         for picture in part:
             feed.add(picture)

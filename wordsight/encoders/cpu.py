@@ -22,7 +22,8 @@ _LEAST_SAMPLE_COSINE = 0.995
 class CpuEngine:
     """`streams` batches run side by side, each on its own share of the cores."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, one_stream: bool = False) -> None:
+        self._goal = "LATENCY" if one_stream else "THROUGHPUT"
         with (folder / "model.bin").open("rb") as file:
             self._weights = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
         # Left to itself the plugin takes bf16 where the processor has it (fp16 on Arm), and fp32 elsewhere.
@@ -32,7 +33,7 @@ class CpuEngine:
 
     def _compile(self, folder: Path, precision: dict[str, str]) -> None:
         # Pinned threads would collide with those of other models and other processes.
-        options = {"PERFORMANCE_HINT": "THROUGHPUT", "ENABLE_CPU_PINNING": False, **precision}
+        options = {"PERFORMANCE_HINT": self._goal, "ENABLE_CPU_PINNING": False, **precision}
         core, weights = ov.Core(), ov.Tensor(np.frombuffer(self._weights, np.uint8), shared_memory=True)
         self._model = core.compile_model(core.read_model((folder / "model.xml").read_bytes(), weights), "CPU", options)
         self._local = threading.local()

@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Callable
@@ -25,6 +26,7 @@ Kind = Literal["timm_image", "siglip_image", "caption_image", "siglip_text", "se
 
 # Raise it when a change to graphs/ or convert.py makes converted models stale.
 _LAYOUT = 3
+_CORES_OF_ONE_STREAM = 4
 
 
 class Engine(Protocol):
@@ -97,8 +99,10 @@ def _on_cpu(kind: Kind, model: str, revision: str, settings: Settings) -> Networ
     from wordsight.encoders.cpu import CpuEngine
 
     folder = converted(kind, model, revision, settings)
+    # One SigLIP input is work enough for a few cores, so a single photo or word need not wait on just one of them.
+    one_stream = kind.startswith("siglip") and (os.cpu_count() or 1) <= _CORES_OF_ONE_STREAM
     with ThreadPoolExecutor(1) as background:  # Compiling and reading a large vocabulary take about as long.
-        engine = background.submit(CpuEngine, folder)
+        engine = background.submit(CpuEngine, folder, one_stream=one_stream)
         vocabulary = Vocabulary(folder) if (folder / "table.npy").exists() else None
     return from_folder(folder, engine.result(), vocabulary)
 

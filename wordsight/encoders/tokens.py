@@ -11,10 +11,10 @@ import numpy as np
 from wordsight.encoders.arrays import Array, Floats, unit
 from wordsight.encoders.runtime import Network
 
-_CPU_BATCH_TOKENS = 1024
+_CPU_BATCH_TOKENS = 512
 _GPU_BATCH_TOKENS = 16_384
 # Starting one more batch costs about as much as this share of a full one.
-_BATCH_OVERHEAD = 1 / 24
+_BATCH_OVERHEAD = 1 / 16
 
 
 class Window(NamedTuple):
