@@ -152,7 +152,7 @@ def peer_environment(name: str, *requirements: str) -> Path:
     if not stamp.exists() or stamp.read_text().split() != list(requirements):
         print(f"Installing {name} under {PEERS}", file=sys.stderr)
         subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
-        subprocess.run([programs / "pip", "install", "-qq", "--no-compile", *requirements], check=True)
+        subprocess.run([programs / "pip", "install", "-qq", *requirements], check=True)
         stamp.write_text("\n".join(requirements))
     return programs
 

@@ -42,8 +42,12 @@ BULK_CLIENTS = 2
 SINGLE_CLIENTS = 8
 WARM_UP_PAIRS = 32
 INFINITY = ("infinity-emb[torch,server]==0.0.78",)
-# Exporting for OpenVINO needs torch.jit.trace, which later versions of PyTorch lack.
-BACKENDS = ("sentence-transformers[onnx,openvino]==5.7.0", "torch==2.14.1", "pillow")
+# Exporting for OpenVINO needs torch.jit.trace, which later versions of PyTorch lack. The other pins spare pip a
+# search of many minutes.
+BACKENDS = (
+    *("sentence-transformers[onnx,openvino]==5.7.0", "torch==2.14.1", "pillow", "transformers==4.57.6"),
+    *("optimum==2.1.0", "optimum-intel==1.27.0", "optimum-onnx==0.1.0", "huggingface-hub==0.36.2"),
+)
 
 
 class Work(NamedTuple):
