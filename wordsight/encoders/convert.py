@@ -17,10 +17,27 @@ from wordsight.encoders.vocabulary import save_vocabulary
 from wordsight.errors import BadInput
 
 
+class _ByteLinear(torch.nn.Module):
+    """A linear layer whose weights stay in memory as bytes. Its arithmetic is still in floats."""
+
+    def __init__(self, layer: torch.nn.Linear) -> None:
+        super().__init__()
+        self.step = torch.nn.Buffer(layer.weight.abs().amax(1, keepdim=True).clamp_min(1e-12) / 127)
+        self.levels = torch.nn.Buffer((layer.weight / self.step).round().to(torch.int8))
+        self.bias = layer.bias
+
+    def forward(self, rows: torch.Tensor) -> torch.Tensor:
+        return torch.nn.functional.linear(rows, self.levels.float() * self.step, self.bias)
+
+
 def save(graph: Graph, out: Path) -> None:
     inputs = tuple(torch.from_numpy(array) for array in graph.sample)
     with torch.no_grad():
         expected = graph.module(*inputs)[0].numpy()
+        if graph.byte_weights:
+            for name, layer in list(graph.module.named_modules()):
+                if isinstance(layer, torch.nn.Linear):
+                    graph.module.set_submodule(name, _ByteLinear(layer))
         traced = torch.jit.trace(graph.module, inputs, check_trace=False)  # type: ignore[no-untyped-call]
         free_axes = 1 if graph.table is None else 2  # The batch, and a text's length.
         signature = [

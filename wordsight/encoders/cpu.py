@@ -1,6 +1,5 @@
 """Runs a converted network with OpenVINO, at the fastest precision that keeps its results."""
 
-import mmap
 import sys
 import threading
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from wordsight.encoders.arrays import Array
+from wordsight.encoders.mapped import mapped, unload
 
 # Importing OpenVINO reports to its maker and writes a client id, unless its telemetry package fails to import.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
@@ -24,8 +24,7 @@ class CpuEngine:
 
     def __init__(self, folder: Path, *, one_stream: bool = False) -> None:
         self._goal = "LATENCY" if one_stream else "THROUGHPUT"
-        with (folder / "model.bin").open("rb") as file:
-            self._weights = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+        self._weights = mapped(folder / "model.bin")
         # Left to itself the plugin takes bf16 where the processor has it (fp16 on Arm), and fp32 elsewhere.
         self._compile(folder, {})
         if self.precision != "f32" and not self.reproduces_sample(folder):
@@ -34,6 +33,7 @@ class CpuEngine:
     def _compile(self, folder: Path, precision: dict[str, str]) -> None:
         # Pinned threads would collide with those of other models and other processes.
         options = {"PERFORMANCE_HINT": self._goal, "ENABLE_CPU_PINNING": False, **precision}
+        options["DYNAMIC_QUANTIZATION_GROUP_SIZE"] = 0  # Otherwise 8-bit weights would bring 8-bit activations.
         core, weights = ov.Core(), ov.Tensor(np.frombuffer(self._weights, np.uint8), shared_memory=True)
         self._model = core.compile_model(core.read_model((folder / "model.xml").read_bytes(), weights), "CPU", options)
         self._local = threading.local()
@@ -54,6 +54,6 @@ class CpuEngine:
         request = self._local.request
         # Each calling thread gets a stream. Asynchronous requests have been known to hang on dynamic shapes.
         outputs = request.infer(list(inputs), share_inputs=True)
-        if is_first and hasattr(mmap, "MADV_DONTNEED"):
-            self._weights.madvise(mmap.MADV_DONTNEED)  # The plugin now has its own packed copy.
+        if is_first:
+            unload(self._weights)  # The plugin now has its own packed copy.
         return list(outputs.to_tuple())

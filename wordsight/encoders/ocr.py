@@ -30,6 +30,8 @@ _MIN_CONFIDENCE = 0.5
 _UPSIDE_DOWN = 0.9
 
 _MAX_LINE_WIDTH = 8000
+_PIXELS_KEPT_READY = 1_200_000
+"""The detector works in 300 bytes a pixel, which it would keep for the next photo."""
 _MARGIN = 32
 _PIXELS_PER_FRAME = 8
 _NEGLIGIBLE = 1e-4
@@ -110,6 +112,8 @@ class Ocr:
         scale = min(max(_SHORT_SIDE / min(sides), 1), _LONG_SIDE / max(sides))
         rows, columns = (max(round(side * scale / 32), 1) * 32 for side in sides)
         boxes, _ = self._boxes(self._detector(_tensor(bordered, columns, rows, columns))[0], sides)
+        if rows * columns > _PIXELS_KEPT_READY:
+            self._detector.release_memory()
         return [corners - np.array([0, border], np.float32) for corners in TextDetector.sorted_boxes(boxes)]
 
     def _line(self, pixels: Pixels, corners: Floats) -> Line:

@@ -13,10 +13,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
-import numpy as np
-
 from wordsight.encoders.arrays import Array
 from wordsight.encoders.cache import cached_folder, once
+from wordsight.encoders.mapped import MappedTable
 from wordsight.encoders.vocabulary import Vocabulary, tokenize
 from wordsight.encoders.weights import announce, model_folder
 from wordsight.errors import BadInput, WordsightError
@@ -109,7 +108,7 @@ def _on_cpu(kind: Kind, model: str, revision: str, settings: Settings) -> Networ
 
 def from_folder(folder: Path, engine: Engine, tokenize: Any) -> Network:
     """`folder` is a `converted` one."""
-    table = np.asarray(np.load(folder / "table.npy", mmap_mode="r")) if (folder / "table.npy").exists() else None
+    table = MappedTable(folder / "table.npy") if (folder / "table.npy").exists() else None
     return Network(engine, json.loads((folder / "facts.json").read_text()), tokenize, table, on_gpu=False)
 
 

@@ -30,6 +30,8 @@ class Graph:
     facts: dict[str, Any]
     tokenizer: Any = None
     table: Array | None = None
+    byte_weights: bool = False
+    """On CPU, round the weights of its linear layers to 8 bits, to save memory."""
 
     def __post_init__(self) -> None:
         if self.tokenizer is not None:

@@ -113,4 +113,4 @@ def siglip_text(folder: Path) -> Graph:
         "long": [indices.tolist() for indices in whole_text],
     }
     sample = tuple(tensor.numpy() for tensor in (rows(SAMPLE_TEXTS), *whole_text))
-    return Graph(tower, sample, facts, tokenizer.backend_tokenizer, table)
+    return Graph(tower, sample, facts, tokenizer.backend_tokenizer, table, byte_weights=True)
