@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.pictures import add_pictures, add_vectors, vector_of
+from tests.support.pictures import add_pictures, add_vectors, jpeg, vector_of
 from wordsight.errors import Conflict
-from wordsight.store import catalogue, compaction, deletion, features, shards, versions
+from wordsight.store import catalogue, compaction, deletion, features, images, shards, versions
 from wordsight.store.features import Failed
 from wordsight.store.objects import FolderObjects
 
@@ -43,6 +43,15 @@ class TestInBothModes:
         for value in (["first"], ["second"], Failed("late")):
             features.put(store, version, {image_id: value})
         assert features.get(store, version, [image_id, "absent"]) == {image_id: ["first"]}
+
+    def test_coverage_counts_each_image_of_a_collection_once(self, store):
+        ids = add_pictures(store, range(4), "held")
+        images.add(store, "held", [images.Incoming("another name.jpg", jpeg(0))])
+        assert catalogue.coverage(store, "held") == {"name": "held", "images": 4, "features": {}}
+
+        add_vectors(store, [*ids[:3], *add_pictures(store, [9], "elsewhere")], "resnet50")
+        features.put(store, add_vectors(store, ids[:1], "vgg16"), {ids[1]: Failed("no")})
+        assert catalogue.coverage(store, "held")["features"] == {"resnet50": 3, "vgg16": 1}
 
     def test_a_new_version_is_served_only_after_a_switch_that_loses_nothing(self, store):
         ids = add_pictures(store, [1, 2])

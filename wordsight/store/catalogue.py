@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, and_, exists, func, select
+from sqlalchemy import ColumnElement, Select, Subquery, and_, exists, func, select
 
 from wordsight.errors import Conflict
 from wordsight.schemas.base import timestamp
@@ -42,9 +42,9 @@ def pages(store: Store, query: Select[*tuple[Any, ...]]) -> Iterator[list[Any]]:
     return store.db.pages(query, members.c.id)
 
 
-def has(wanted: Sequence[Version]) -> ColumnElement[bool]:
+def has(wanted: Sequence[Version], image_id: ColumnElement[str] = members.c.image_id) -> ColumnElement[bool]:
     """True of a member whose image has a value of each of these versions."""
-    valued = (features.c.entity == members.c.image_id, features.c.error.is_(None))
+    valued = (features.c.entity == image_id, features.c.error.is_(None))
     return and_(*(exists().where(features.c.version_id == version.id, *valued) for version in wanted))
 
 
@@ -53,9 +53,14 @@ def has_damaged(wanted: Sequence[Version]) -> ColumnElement[bool]:
     return members.c.image_id.in_(select(features.c.entity).where(features.c.error == DAMAGED, of_wanted))
 
 
+def _different_images(query: Select[*tuple[Any, ...]]) -> Subquery:
+    """SQLite groups by sorting, which is several times faster than its `count(DISTINCT ...)` on a large store."""
+    return query.with_only_columns(members.c.image_id).group_by(members.c.image_id).subquery()
+
+
 def count(store: Store, query: Select[*tuple[Any, ...]]) -> int:
     """How many different images a `selected` query holds."""
-    return int(store.db.all(query.with_only_columns(func.count(members.c.image_id.distinct())))[0][0])
+    return int(store.db.all(select(func.count()).select_from(_different_images(query)))[0][0])
 
 
 def position_of(store: Store, query: Select[*tuple[Any, ...]], nth: int) -> int:
@@ -97,10 +102,10 @@ def collection_names(store: Store) -> list[str]:
 
 def coverage(store: Store, collection: str) -> dict[str, Any]:
     """A collection's size, and how many of its images have each served feature."""
-    held = selected(store, Selection(collection=collection))
-    served = [version for version in versions.every(store) if version.served]
-    covered = {version.name: count(store, held.where(has([version]))) for version in served}
-    return {"name": collection, "images": count(store, held), "features": covered}
+    image_id = _different_images(selected(store, Selection(collection=collection))).c.image_id
+    served = {version.name: has([version], image_id) for version in versions.every(store) if version.served}
+    size, *covered = store.db.all(select(func.count(image_id), *map(func.count().filter, served.values())))[0]
+    return {"name": collection, "images": size, "features": dict(zip(served, covered, strict=True))}
 
 
 def describe_versions(store: Store) -> list[dict[str, Any]]:
