@@ -9,8 +9,10 @@ import sys
 from pathlib import Path
 
 BENCHMARKS = {
-    "ingest-small": "ingest DATA --features resnet50,vgg16,siglip2",
-    "ingest-full": "ingest DATA --features resnet50,vgg16,siglip2 --photos coco",
+    "ingest-small": "ingest DATA --features resnet50",
+    "ingest-small-slow": "ingest DATA --features vgg16,siglip2 --count 600",
+    "ingest-full": "ingest DATA --features resnet50 --photos coco --count 1500",
+    "ingest-full-slow": "ingest DATA --features vgg16,siglip2 --photos coco --count 400",
     "similarity": "similarity_speed DATA",
     "serving": "serving",
     "fetch": "fetch DATA",

@@ -88,7 +88,7 @@ def time_commands(**variables: object) -> dict[str, str]:
 
 
 def time_pages(http: httpx2.Client, store: Store) -> dict[str, str]:
-    http.get(sign_in_link(store, keys.create(store, "benchmark", ["admin"])[0].id))
+    http.get(sign_in_link(store, keys.FROM_SETTINGS))
     ids = {
         "job": http.get("/v1/jobs?kind=ingest").json()["jobs"][1]["id"],
         "image": http.get("/v1/images?collection=coco").json()["images"][0]["id"],

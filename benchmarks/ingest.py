@@ -1,6 +1,6 @@
 """The whole `wordsight ingest` command against a plain fp32 DataLoader loop, and against our own bare engine.
 
-    python -m benchmarks.ingest DATA [--features resnet50,vgg16,siglip2] [--photos photos|coco] [--limit N]
+    python -m benchmarks.ingest DATA [--features resnet50,vgg16,siglip2] [--photos photos|coco] [--count N]
 
 Our time runs from the command's start to its exit, with a new store. The peer is timed both ways: its loop alone,
 with the model loaded and warm, and its whole script. The bare engine is given pixels that are already decoded.
@@ -30,14 +30,14 @@ from wordsight.settings import Settings
 ENGINE_PHOTOS = 48
 
 
-def copy_photos(source: Path, limit: int | None, folder: Path) -> list[Path]:
-    """An even spread, each named by its digest, so that no side meets a duplicate."""
+def copy_photos(source: Path, count: int | None, folder: Path) -> list[Path]:
+    """An even spread, each named by its digest. A number after each one's last byte keeps repeats from being equal."""
     paths = list(image_files(source))
     if not paths:
         raise SystemExit(f"There are no photos under {source}.")
     folder.mkdir()
-    for index in np.linspace(0, len(paths) - 1, min(limit or len(paths), len(paths))).round().astype(int):
-        data = paths[index].read_bytes()
+    for number, index in enumerate(np.linspace(0, len(paths) - 1, count or len(paths)).round().astype(int)):
+        data = paths[index].read_bytes() + b"%d" % number
         (folder / f"{hashlib.sha256(data).hexdigest()}.jpg").write_bytes(data)
     return sorted(folder.iterdir())
 
@@ -87,10 +87,10 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the data folder")
     parser.add_argument("--features", default="resnet50", help="any of resnet50, vgg16 and siglip2, with commas")
     parser.add_argument("--photos", default="photos", help="a folder in DATA: photos are small, coco full-size")
-    parser.add_argument("--limit", type=int, help="use this many of its photos")
+    parser.add_argument("--count", type=int, help="use this many of its photos, repeating them if need be")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        paths = copy_photos(arguments.data / arguments.photos, arguments.limit, Path(scratch, "photos"))
+        paths = copy_photos(arguments.data / arguments.photos, arguments.count, Path(scratch, "photos"))
         rows = [measure(feature, paths, Path(scratch)) for feature in arguments.features.split(",")]
     print_table(f"Ingest of {len(paths):,} of {arguments.photos}/ on {hardware()}", rows)
 
