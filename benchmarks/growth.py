@@ -29,7 +29,7 @@ def served_store(home: Path, size: int, dimensions: int) -> Iterator[httpx2.Clie
     """A client that holds an admin key and is signed in to the dashboard."""
     with closing(open_store(Settings(home=home))) as store:
         synthetic.fill(store, size, dimensions)
-        link = sign_in_link(store, keys.create(store, "benchmark", ["admin"])[0].id)
+        link = sign_in_link(store, keys.FROM_SETTINGS)
     with wordsight_server(WORDSIGHT_HOME=home) as server:
         server.http.get(link)
         yield server.http
