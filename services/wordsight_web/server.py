@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from wsgiref.types import WSGIApplication
 
 import structlog
-from flask import Flask
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces
 
@@ -24,6 +24,7 @@ from wordsight.store.store import open_store
 from wordsight_web.app import create_app
 from wordsight_web.backend import Backend
 from wordsight_web.companions import REQUESTS_SOCKET, exit_with_parent
+from wordsight_web.connections import announcing_closes
 
 THREADS = WAITING_THREADS + 32
 """Some always stay free for cached requests."""
@@ -67,11 +68,11 @@ def serve(settings: Settings, address: str, port: int) -> None:
         server.serve(target_loader=partial(_load_app, private / REQUESTS_SOCKET), wrap_loader=False)
 
 
-def _load_app(inference_socket: Path) -> Flask:
+def _load_app(inference_socket: Path) -> WSGIApplication:
     settings = load_settings()
     configure_logs(settings.log_level)
     exit_with_parent()
-    return create_app(Backend(open_store(settings), RemoteInfer(inference_socket)))
+    return announcing_closes(create_app(Backend(open_store(settings), RemoteInfer(inference_socket))))
 
 
 @contextmanager

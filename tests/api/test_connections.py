@@ -1,0 +1,60 @@
+"""A client that pools connections must be told of each one that the server is about to close."""
+
+from contextlib import closing
+from http.client import HTTPConnection
+
+import pytest
+
+from tests.support.harness import Served
+from tests.support.pictures import jpeg
+
+ROUNDS = 20
+"""Left to itself, Granian announces some closings and not others."""
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("connections")
+    with Served(folder, WORDSIGHT_HOME=str(folder / "home"), WORDSIGHT_MAX_IMAGE_MB="1") as server:
+        yield server
+
+
+def connect(server):
+    return closing(HTTPConnection("127.0.0.1", server.port, timeout=60))
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "headers", "begun", "status"),
+    [
+        ("POST", "/v1/similarity", {"Content-Length": "2", "Authorization": ""}, b"", 401),
+        ("POST", "/v1/similarity", {"Content-Length": "99999999"}, b"{", 413),
+        ("POST", "/v1/nothing", {"Transfer-Encoding": "chunked"}, b"1\r\n{\r\n", 404),
+        ("POST", "/v1/images", {"Transfer-Encoding": "chunked"}, b"200001\r\n" + bytes(2 << 20), 413),
+        ("GET", "/readyz", {"Content-Length": "2"}, b"", 200),
+    ],
+    ids=["no key", "too long", "no route", "too long midway", "body not wanted"],
+)
+def test_a_reply_before_the_end_of_the_body_announces_the_closing(server, method, path, headers, begun, status):
+    for _ in range(ROUNDS):
+        with connect(server) as connection:
+            connection.request(method, path, begun, {"Authorization": f"Bearer {server.key}"} | headers)
+            with connection.getresponse() as reply:
+                assert (reply.status, reply.getheader("Connection")) == (status, "close")
+
+
+def test_a_connection_is_kept_while_bodies_are_read_whole(server):
+    form = b'--x\r\nContent-Disposition: form-data; name="file"; filename="a.jpg"\r\n\r\n%b\r\n--x--\r\n' % jpeg(1)
+    requests = [
+        ("GET", "/readyz", None, {}, 200),
+        ("POST", "/v1/similarity", b"{}", {}, 422),
+        ("POST", "/v1/similarity", [b"{", b"}"], {}, 422),
+        ("POST", "/v1/images", jpeg(1), {}, 200),
+        ("POST", "/v1/images", form, {"Content-Type": "multipart/form-data; boundary=x"}, 200),
+        ("GET", "/v1/nothing", None, {}, 404),
+    ]
+    with connect(server) as connection:
+        for method, path, body, headers, status in requests * ROUNDS:
+            connection.request(method, path, body, {"Authorization": f"Bearer {server.key}"} | headers)
+            with connection.getresponse() as reply:
+                reply.read()
+                assert (reply.status, reply.getheader("Connection")) == (status, None)
