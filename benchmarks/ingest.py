@@ -28,6 +28,7 @@ from wordsight.formats.images import decode
 from wordsight.settings import Settings
 
 ENGINE_PHOTOS = 48
+GPU_REPEATS = 40
 
 
 def copy_photos(source: Path, count: int | None, folder: Path) -> list[Path]:
@@ -45,7 +46,8 @@ def copy_photos(source: Path, count: int | None, folder: Path) -> list[Path]:
 def engine_rate(model: Network, paths: list[Path], settings: Settings) -> float:
     framing = ImageFeed(model, 0).framing
     pixels = [framing.pixels(decode(path.read_bytes(), settings)) for path in paths[:ENGINE_PHOTOS]]
-    for part in (pixels[: 4 * model.engine.streams], pixels):  # The first pass warms it.
+    pixels *= GPU_REPEATS if model.on_gpu else 1
+    for part in (pixels if model.on_gpu else pixels[: 4 * model.engine.streams], pixels):  # The first pass warms it.
         started, feed = time.perf_counter(), ImageFeed(model, len(part))
         for picture in part:
             feed.add(picture)

@@ -1,4 +1,4 @@
-"""Uncached `default` similarity over HTTP against sentence-transformers and Infinity, and the one-off command.
+"""Uncached `default` similarity over HTTP against sentence-transformers and Infinity.
 
     python -m benchmarks.similarity_speed DATA [--pairs 1000] [--singles 400] [--peers torch,infinity,backends]
 
@@ -10,7 +10,6 @@ both our encoder and the larger one, and the Pearson column shows which is as ac
 import argparse
 import base64
 import json
-import statistics
 import sys
 import tempfile
 from collections.abc import Callable
@@ -21,7 +20,6 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.harness import (
-    WORDSIGHT,
     Load,
     Process,
     free_port,
@@ -157,11 +155,7 @@ def main() -> None:
     peers = arguments.peers.split(",")
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary)
-        one_off = [
-            Process([*WORDSIGHT, "similarity", "--", *pair[:2]], WORDSIGHT_HOME=scratch / "one-off").finish()
-            for pair in work.warm_up[:6]
-        ]
-        print(f"{hardware()}\n\n`wordsight similarity A B`: {statistics.median(one_off[1:]):.2f} s, median of 5")
+        print(hardware())
         served = [wordsight(work, scratch / "served")]
         if "infinity" in peers:
             served.append(infinity(work, model_folder(settings.text_encoder, settings), scratch / "infinity"))

@@ -67,7 +67,7 @@ class Settings(BaseSettings):
     """How long the shared cache keeps an entry."""
 
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    """Where models run. `auto` takes CUDA when there is a GPU."""
+    """Where models run. `auto` takes a GPU if there is one, except for a one-off `similarity`, `search` or `read`."""
     model_cache: Location = Field(default_factory=lambda: platformdirs.user_cache_path("wordsight"))
     """Folder of converted models. Safe to delete. Default: the user's cache folder."""
     models_dir: Location | None = None

@@ -10,8 +10,11 @@ if TYPE_CHECKING:
     from wordsight.client import Client
 
 
-def connect() -> "Client":
-    """One client for the whole command, closed when it ends."""
+def connect(*, brief: bool = False) -> "Client":
+    """One client for the whole command, closed when it ends.
+
+    A `brief` command has one input, which the processor finishes long before PyTorch would have started on a GPU.
+    """
     context = click.get_current_context().find_root()
     if context.obj is None:
         if os.environ.get("WORDSIGHT_URL"):
@@ -19,9 +22,13 @@ def connect() -> "Client":
 
             context.obj = context.with_resource(Client())
         else:
+            from wordsight.settings import load_settings
             from wordsight_cli.local import LocalClient
 
-            context.obj = context.with_resource(LocalClient())
+            settings = load_settings()
+            if brief and settings.device == "auto":
+                settings = settings.model_copy(update={"device": "cpu"})
+            context.obj = context.with_resource(LocalClient(settings))
     client: Client = context.obj
     return client
 

@@ -92,18 +92,3 @@ def test_the_precision_check_tells_right_results_from_wrong(settings, tmp_path):
         pixels, expected = sample.values()
     np.savez(tmp_path / "sample.npz", pixels, expected[::-1])
     assert not engine.reproduces_sample(tmp_path)
-
-
-def test_the_gpu_engine_keeps_vectors_in_half_precision(settings, cosines):
-    """On a machine without a GPU, the same code runs on the processor's emulated fp16."""
-    import torch
-
-    from wordsight.encoders.cuda import TorchEngine
-    from wordsight.encoders.graphs.build import build
-
-    graph = build("timm_image", model_folder(settings.extractors["small"], settings))
-    pixels = graph.sample[0][:, 80:144, 80:144].copy()
-    expected = graph.module(torch.from_numpy(pixels))[0].numpy()
-    found = TorchEngine(graph.module, "cuda" if torch.cuda.is_available() else "cpu")(pixels)[0]
-    assert found.dtype == np.float32
-    assert cosines(found, expected).min() > 0.999

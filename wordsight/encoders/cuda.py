@@ -4,6 +4,9 @@ import torch
 
 from wordsight.encoders.arrays import Array
 
+# cuDNN's attention takes from 60 to 600 ms to plan each new shape of batch, and batches of texts seldom repeat one.
+torch.backends.cuda.enable_cudnn_sdp(False)
+
 
 class TorchEngine:
     """Matrix products and convolutions run in fp16. Autocast keeps sums, norms and softmax in fp32."""

@@ -44,7 +44,7 @@ def command(photos: tuple[Path, ...], lexicon: Path | None, draw: Path | None, *
     options, failures = _checked(options | {"lexicon": read_lexicon(lexicon)}), 0
     for path in paths:
         try:
-            result = connect().read(path, **options)
+            result = connect(brief=len(paths) == 1).read(path, **options)
         except BadInput as error:
             if type(error) not in (BadInput, TooLarge):
                 raise

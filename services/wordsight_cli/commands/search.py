@@ -17,4 +17,4 @@ from wordsight_cli.output import print_records
 def command(text: str | None, **options: Any) -> None:
     """Find stored images by a text in any language, or by a similar image."""
     nothing = "No image here has this feature. Extract it with `wordsight backfill --features siglip2`."
-    print_records(connect().search(text, **options), ("score", "name", "id"), nothing)
+    print_records(connect(brief=True).search(text, **options), ("score", "name", "id"), nothing)

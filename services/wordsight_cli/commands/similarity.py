@@ -27,7 +27,7 @@ def command(sentences: tuple[str, ...], file: Path | None, output: Path | None, 
     if not file:
         if output or detach:
             raise click.UsageError("--output and --detach go with --file.")
-        _print_one(connect().similarity([sentences], **options)[0])
+        _print_one(connect(brief=True).similarity([sentences], **options)[0])
     elif output or detach:
 
         def save(job: Job) -> None:

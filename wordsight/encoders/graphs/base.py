@@ -4,6 +4,7 @@ A module's first output is its vector. Token tables stay outside the module: the
 model's size, and a memory-mapped table costs only the rows that are used.
 """
 
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,6 +21,8 @@ from wordsight.errors import BadInput
 
 SAFELY: dict[str, Any] = {"use_safetensors": True, "dtype": torch.float32}
 SAMPLE_TEXTS = ["A man is playing a guitar on the street.", "Un perro corre."]
+
+_loading = threading.Lock()
 
 
 @dataclass
@@ -75,10 +78,13 @@ def require_type(folder: Path, *model_types: str) -> None:
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Loading a model draws progress bars and logs advice that is meant for its author."""
-    from transformers.utils import logging
+    """Loading a model draws progress bars and logs advice that is meant for its author.
 
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    with warnings.catch_warnings(action="ignore"):
+    Threads take turns, since both this and transformers change the whole process's state for a while.
+    """
+    with _loading, warnings.catch_warnings(action="ignore"):
+        from transformers.utils import logging
+
+        logging.set_verbosity_error()
+        logging.disable_progress_bar()
         yield
