@@ -19,7 +19,7 @@ import numpy as np
 from benchmarks.harness import WORDSIGHT, Process, hardware, median_ms, print_columns, wordsight_server
 from benchmarks.rig import Rig, own_servers
 from wordsight.settings import Settings
-from wordsight.similarity.paper import MODELS
+from wordsight.similarity.methods.paper import MODELS
 from wordsight.store import keys
 from wordsight.store.store import Store
 from wordsight_web.admin.links import sign_in_link

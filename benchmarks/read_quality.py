@@ -14,9 +14,9 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from benchmarks.read_signs import KINDS, render, sign_text
-from wordsight.formats.cocotext_results import overlap
 from wordsight.formats.jsonl import read_jsonl
-from wordsight.schemas.rerank import Item
+from wordsight.rerank.formats.cocotext_results import overlap
+from wordsight.rerank.schemas import Item
 from wordsight_cli.local import LocalClient
 
 SIGNS, LINES_A_SIGN = 100, 8

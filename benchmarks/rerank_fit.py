@@ -15,18 +15,18 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.read_signs import KINDS, render, sign_text
-from wordsight.encoders.ocr import ocr
 from wordsight.formats.jsonl import read_jsonl
-from wordsight.inference.rerank import case_of
-from wordsight.inference.reranking.scorers import save_combined
-from wordsight.inference.reranking.senses import StoreSenses
-from wordsight.rerank import built_in
-from wordsight.rerank.beam import ctc_lattice
-from wordsight.rerank.combined import Combined
-from wordsight.rerank.fitting import Labelled, fit_readings, fit_scene
-from wordsight.rerank.language import FEATURES, OF_SHAPES, language
-from wordsight.rerank.readings import Lexicon, expand
-from wordsight.schemas.rerank import Item, Scene
+from wordsight.reading.ocr import ocr
+from wordsight.rerank.methods import built_in
+from wordsight.rerank.methods.beam import ctc_lattice
+from wordsight.rerank.methods.combined import Combined
+from wordsight.rerank.methods.fitting import Labelled, fit_readings, fit_scene
+from wordsight.rerank.methods.language import FEATURES, OF_SHAPES, language
+from wordsight.rerank.methods.readings import Lexicon, expand
+from wordsight.rerank.operations import case_of
+from wordsight.rerank.schemas import Item, Scene
+from wordsight.rerank.scorers import save_combined
+from wordsight.rerank.senses import StoreSenses
 from wordsight_cli.local import LocalClient
 
 SETS = ("svt", "icdar2015", "cocotext")

@@ -16,10 +16,10 @@ import numpy as np
 
 from wordsight.formats.jsonl import read_jsonl
 from wordsight.formats.words import read_words
-from wordsight.jobs.reranking.report import SWEEP, Words, outcomes_of, report
-from wordsight.rerank.metrics import shuffled_owners
-from wordsight.rerank.text import fold
-from wordsight.schemas.rerank import Item
+from wordsight.rerank.methods.metrics import shuffled_owners
+from wordsight.rerank.methods.text import fold
+from wordsight.rerank.report import SWEEP, Words, outcomes_of, report
+from wordsight.rerank.schemas import Item
 from wordsight_cli.local import LocalClient
 
 UNTRAINED = ("unigram", "belief-revision", "belief-revision-caption", "default")

@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 
 from wordsight.formats.pairs import read_pairs
-from wordsight.inference.sentence_level import Signals, in_parts
 from wordsight.settings import load_settings
-from wordsight.similarity import blend, recipes
-from wordsight.similarity.correlation import pearson, spearman
+from wordsight.similarity.methods import blend, recipes
+from wordsight.similarity.methods.correlation import pearson, spearman
+from wordsight.similarity.sentence_level import Signals, in_parts
 from wordsight.store.store import open_store
 
 LANGS = ("en", "es", "it", "de")

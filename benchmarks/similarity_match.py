@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from wordsight.formats.pairs import read_pairs
-from wordsight.similarity.matching import Neighbours
+from wordsight.similarity.methods.matching import Neighbours
 from wordsight_cli.local import LocalClient
 
 

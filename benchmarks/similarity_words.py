@@ -17,7 +17,7 @@ import msgpack
 import numpy as np
 
 from wordsight.formats.words import read_dictionary
-from wordsight.similarity.paper import MODELS
+from wordsight.similarity.methods.paper import MODELS
 from wordsight_cli.local import LocalClient
 
 LANGS = ("en", "es", "it")

@@ -4,7 +4,8 @@ import hashlib
 
 import numpy as np
 
-from wordsight.store import extraction, features, tables
+from wordsight.images import extraction
+from wordsight.store import features, tables
 from wordsight.store.sql import batched
 from wordsight.store.store import Store
 

@@ -47,9 +47,9 @@ def stage_lists(source: str | Path) -> str:
     """What to give a job for a collection, or for a file of lists or scenes."""
     import orjson
 
-    from wordsight.formats.cocotext_results import is_results
     from wordsight.formats.jsonl import parse_objects
     from wordsight.formats.text import read_lines
+    from wordsight.rerank.formats.cocotext_results import is_results
 
     if isinstance(source, str) and source.startswith("collection:"):
         return source

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic.json_schema import models_json_schema
 
 from wordsight import __version__
-from wordsight.jobs.kind import find_kind, kind_names
+from wordsight.jobs.discovery import find_kind, kind_names
 from wordsight.schemas.jobs import JobRequest
 from wordsight_web.problems import MEDIA_TYPE, Problem
 from wordsight_web.routing import ROUTES, Route

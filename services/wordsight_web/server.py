@@ -23,7 +23,7 @@ from wordsight.settings import Settings, load_settings
 from wordsight.store.store import open_store
 from wordsight_web.app import create_app
 from wordsight_web.backend import Backend
-from wordsight_web.companions import REQUESTS_SOCKET, exit_with_parent
+from wordsight_web.child_processes import REQUESTS_SOCKET, exit_with_parent
 from wordsight_web.connections import announcing_closes
 
 THREADS = WAITING_THREADS + 32
@@ -77,8 +77,8 @@ def _load_app(inference_socket: Path) -> WSGIApplication:
 
 @contextmanager
 def _supervised(role: str, sockets: Path) -> Iterator[None]:
-    """Keep a companion process running, starting it again whenever it dies."""
-    command = [sys.executable, "-m", "wordsight_web.companions", role, str(sockets)]
+    """Keep a child process running, starting it again whenever it dies."""
+    command = [sys.executable, "-m", "wordsight_web.child_processes", role, str(sockets)]
     closing = threading.Event()
     child = subprocess.Popen(command)
 

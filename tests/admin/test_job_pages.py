@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from werkzeug.datastructures import MultiDict
 
 from tests.support.pictures import add_pictures, add_vectors, jpeg
-from wordsight.jobs.kind import kind_names
+from wordsight.jobs.discovery import kind_names
 from wordsight.schemas.base import Schema, timestamp
 from wordsight.schemas.jobs import Input
 from wordsight.store import activity, tables

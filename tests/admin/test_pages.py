@@ -11,8 +11,10 @@ from sqlalchemy import event
 from benchmarks.rig import Rig
 from tests.support.pages import Visitor
 from tests.support.pictures import add_pictures, add_vectors, jpeg, vector_of
-from wordsight.store import extraction, features, images, keys, models, words
+from wordsight.images import extraction
+from wordsight.store import features, images, keys, models
 from wordsight.store.store import open_store
+from wordsight.words import groundings
 from wordsight_web.admin import coverage
 from wordsight_web.admin.pages.playground import turned_on_scene
 
@@ -21,7 +23,9 @@ MARKUP = "<x-marked a='1'>\"&amp;{{7*7}}"
 
 def ground(store, sets):
     version = add_vectors(store, {image for ids in sets.values() for image in ids}, "vgg16")
-    words.put(store, version, {key: {image: vector_of(image) for image in ids} for key, ids in sets.items()}, "folder")
+    groundings.put(
+        store, version, {key: {image: vector_of(image) for image in ids} for key, ids in sets.items()}, "folder"
+    )
 
 
 def train(store, name="mine", **record):
@@ -161,7 +165,7 @@ def test_a_word_opens_beside_the_words_that_share_its_images(both_modes, admin, 
     page = admin.get("/admin/words/compare", word="en:dog")
     assert page.typed["word"] == ["en:dog", "es:perro"]
     assert page.text.count("Looks like dog 1.00") == 2
-    dispersion = words.find(store, words.extractor(store), [("dog", "en")])["dog", "en"].dispersion
+    dispersion = groundings.find(store, groundings.extractor(store), [("dog", "en")])["dog", "en"].dispersion
     assert f"Dispersion {dispersion:.2f}" in page.text
     assert admin.get("/admin/words/compare", word="en:dog", text=" Tè", lang="it").typed["word"] == ["en:dog", "it:tè"]
     refused = admin.get("/admin/words/compare", word="en:dog", text="cane", lang="it")

@@ -5,14 +5,15 @@ from pathlib import Path
 import pytest
 
 from benchmarks.rig import Rig, tiny_model
-from wordsight.jobs import kinds
-from wordsight.jobs.kind import kind_names
+from wordsight.jobs.discovery import kind_modules
 
-DRILLS = str(Path(__file__).with_name("kinds"))
+ROOT = str(Path(__file__).parents[2])
+DRILL = "tests.cluster.kinds.drill"
 WITH_DRILLS = [
     sys.executable,
     "-c",
-    f"from wordsight.jobs import kinds; kinds.__path__.append({DRILLS!r}); from wordsight_cli.main import main; main()",
+    f"import sys; sys.path.append({ROOT!r}); from wordsight.jobs.discovery import kind_modules; "
+    f"kind_modules()['drill'] = {DRILL!r}; from wordsight_cli.main import main; main()",
 ]
 
 
@@ -21,11 +22,9 @@ def rig(servers, tmp_path_factory):
     """A store with short leases and two real workers, which also know the kind `drill`."""
     model = tiny_model(tmp_path_factory.mktemp("models") / "tiny")
     with pytest.MonkeyPatch.context() as patch, Rig(servers, lease_s=3, extractors=f"small={model}") as rig:
-        patch.setattr(kinds, "__path__", [*kinds.__path__, DRILLS])
-        kind_names.cache_clear()
+        patch.setitem(kind_modules(), "drill", DRILL)
         rig.add_workers(2, program=WITH_DRILLS)
         yield rig
-    kind_names.cache_clear()
 
 
 class Drill:

@@ -1,19 +1,19 @@
 import sys
 import threading
 from importlib import import_module
-from pathlib import Path
 
 import pytest
 
 from tests.support.harness import eventually
 from wordsight.errors import BadInput, Conflict, StoreAway
-from wordsight.jobs import control, kind, kinds, records
+from wordsight.jobs import control, records
+from wordsight.jobs.discovery import kind_modules
 from wordsight.jobs.dispatch import next_chunk
 from wordsight.jobs.engine import step
 from wordsight.jobs.kind import QUEUES
 from wordsight.jobs.leases import claim
+from wordsight.maintenance import compaction
 from wordsight.schemas.jobs import ItemsQuery, JobRequest
-from wordsight.store import compaction
 from wordsight.store.tables import chunks, jobs
 from wordsight_workers.runner import Runner
 
@@ -22,11 +22,9 @@ pytestmark = pytest.mark.usefixtures("both_modes")
 
 @pytest.fixture(autouse=True)
 def numbers(monkeypatch):
-    monkeypatch.setattr(kinds, "__path__", [*kinds.__path__, str(Path(__file__).with_name("kinds"))])
-    kind.kind_names.cache_clear()
-    yield import_module("wordsight.jobs.kinds.numbers")
-    del sys.modules["wordsight.jobs.kinds.numbers"]
-    kind.kind_names.cache_clear()
+    monkeypatch.setitem(kind_modules(), "numbers", "tests.jobs.kinds.numbers")
+    yield import_module("tests.jobs.kinds.numbers")
+    del sys.modules["tests.jobs.kinds.numbers"]
 
 
 def submit(store, count=10, resume=False, **options):

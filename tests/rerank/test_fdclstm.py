@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import torch
 
-from wordsight.rerank import samples
-from wordsight.rerank.fdclstm import _masked
-from wordsight.rerank.relatedness import Relatedness
-from wordsight.rerank.training import Training
-from wordsight.schemas.rerank import Context
+from wordsight.rerank.methods import samples
+from wordsight.rerank.methods.fdclstm import _masked
+from wordsight.rerank.methods.relatedness import Relatedness
+from wordsight.rerank.methods.training import Training
+from wordsight.rerank.schemas import Context
 
 SIGNS = {"airliner": "delta", "oven": "pizza", "parking meter": "quarters", "bus": "route"}
 SCENES = [samples.of_scene(Context(objects=[label]), [word], "en", 0) for label, word in SIGNS.items()]

@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.readings import texts
 from wordsight.errors import BadInput
-from wordsight.formats.cocotext_results import Result, read_results, write_results
-from wordsight.formats.hocr import read_hocr
+from wordsight.rerank.formats.cocotext_results import Result, read_results, write_results
+from wordsight.rerank.formats.hocr import read_hocr
 
 
 def choices(*alternatives):

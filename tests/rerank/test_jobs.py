@@ -8,7 +8,8 @@ import pytest
 from tests.support.harness import WORDSIGHT, eventually
 from tests.support.readings import item, png, sample_photo, sign, texts
 from wordsight.errors import BadInput
-from wordsight.store import extraction, features, images
+from wordsight.images import extraction
+from wordsight.store import features, images
 
 # Each brand is the recogniser's second choice, and no dictionary has it.
 BRANDS = {"airliner": "zorvo", "oven": "kwixa", "bus": "blenq"}

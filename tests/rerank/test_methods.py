@@ -9,16 +9,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wordsight.rerank import metrics
-from wordsight.rerank.beam import Lattice, beam_search, best_path, ctc_lattice
-from wordsight.rerank.belief import revised
-from wordsight.rerank.counts import SceneCounts
-from wordsight.rerank.language import language
-from wordsight.rerank.lines import Span, box_of, pieces, split_words
-from wordsight.rerank.listwise import Example, fit, log_softmax
-from wordsight.rerank.readings import Lexicon, expand, readings_of
-from wordsight.rerank.spelling import SpellingModel
-from wordsight.schemas.rerank import Context, Item
+from wordsight.reading.methods.lines import Span, box_of, pieces, split_words
+from wordsight.rerank.methods import metrics
+from wordsight.rerank.methods.beam import Lattice, beam_search, best_path, ctc_lattice
+from wordsight.rerank.methods.belief import revised
+from wordsight.rerank.methods.counts import SceneCounts
+from wordsight.rerank.methods.language import language
+from wordsight.rerank.methods.listwise import Example, fit, log_softmax
+from wordsight.rerank.methods.readings import Lexicon, expand, readings_of
+from wordsight.rerank.methods.spelling import SpellingModel
+from wordsight.rerank.schemas import Context, Item
 
 
 def test_belief_revision_gives_the_authors_example_to_four_digits():

@@ -10,9 +10,10 @@ from pytest import approx
 from scipy import stats
 
 from wordsight.encoders.arrays import unit
-from wordsight.similarity import blend, correlation, matching, signals, translation, words
-from wordsight.similarity.head import adapt
-from wordsight.similarity.signals import Scale
+from wordsight.similarity.methods import blend, correlation, matching, signals
+from wordsight.similarity.methods.head import adapt
+from wordsight.similarity.methods.signals import Scale
+from wordsight.words.methods import splitting, translation
 
 SEEDS = st.integers(0, 2**31)
 PLAIN = Scale(1, 1, 1, 1)
@@ -62,7 +63,7 @@ def test_fit_recovers_a_blend_and_leaves_out_a_harmful_signal():
 
 
 def test_a_head_learns_which_tokens_matter():
-    from wordsight.similarity.training import Example, learn_head
+    from wordsight.similarity.methods.training import Example, learn_head
 
     random = np.random.default_rng(0)
 
@@ -152,11 +153,11 @@ def test_clusters_join_chains():
     ],
 )
 def test_content_words(text, lang, expected):
-    assert words.content_words(words.split(text), lang) == expected
+    assert splitting.content_words(splitting.split(text), lang) == expected
 
 
 def test_the_language_is_guessed_from_common_and_grounded_words():
     texts = {"fr": "Le chien court dans la rue", "tr": "Bir adam gitar çalıyor", "nl": "Een hond rent op het gras"}
-    assert {words.guess_language(words.split(text), {}): text for text in texts.values()} == texts
-    assert words.guess_language(["fisarmonica"], {}) == "en"
-    assert words.guess_language(["fisarmonica"], {"fisarmonica": {"it"}}) == "it"
+    assert {splitting.guess_language(splitting.split(text), {}): text for text in texts.values()} == texts
+    assert splitting.guess_language(["fisarmonica"], {}) == "en"
+    assert splitting.guess_language(["fisarmonica"], {"fisarmonica": {"it"}}) == "it"

@@ -9,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from wordsight.similarity import paper, visual
-from wordsight.similarity.paper import MODELS, Word
-from wordsight.similarity.sentences import optimal_alignment
+from wordsight.similarity.methods import paper
+from wordsight.similarity.methods.paper import MODELS, Word
+from wordsight.similarity.methods.sentences import optimal_alignment
+from wordsight.words.methods import visual
 
 SEEDS = st.integers(0, 2**31)
 

@@ -8,8 +8,8 @@ import pytest
 from pytest import approx
 
 from wordsight.errors import BadInput, NotFound, TooLarge
-from wordsight.schemas.similarity import SimilarityResponse
-from wordsight.similarity.paper import MODELS
+from wordsight.similarity.methods.paper import MODELS
+from wordsight.similarity.schemas import SimilarityResponse
 
 GRADED = [
     ("A man is playing a guitar.", "Un hombre toca la guitarra."),
@@ -118,7 +118,7 @@ def pairs_file(tmp_path):
 
 
 def test_the_score_job_keeps_the_order_of_the_file(cli, both_modes, pairs_file, tmp_path, monkeypatch):
-    monkeypatch.setattr("wordsight.jobs.kinds.score.PAIRS_AN_ITEM", 2)
+    monkeypatch.setattr("wordsight.similarity.jobs.score.PAIRS_AN_ITEM", 2)
     streamed = cli("similarity", "--file", pairs_file, "--json").lines
     job = cli("similarity", "--file", pairs_file, "--output", tmp_path / "out.jsonl", "--json").json
     saved = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]

@@ -3,7 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from wordsight.jobs.kinds.train_similarity import held_out, score_range
+from wordsight.similarity.jobs.train_similarity import held_out, score_range
 
 THINGS = ("dogs are asleep", "cars were sold", "people were hurt", "rooms are free")
 SENTENCES = [(f"{count} {thing}.", thing) for count, thing in product((2, 7, 15, 40), THINGS)]
@@ -19,7 +19,7 @@ def own_pairs(tmp_path):
 
 @pytest.mark.parametrize("pairs_for_a_head", [1000, 100])
 def test_a_trained_model_fits_the_user_and_can_be_promoted(cli, client, own_pairs, monkeypatch, pairs_for_a_head):
-    monkeypatch.setattr("wordsight.inference.similarity_training.PAIRS_FOR_A_HEAD", pairs_for_a_head)
+    monkeypatch.setattr("wordsight.similarity.trainer.PAIRS_FOR_A_HEAD", pairs_for_a_head)
     result = cli("train", "similarity", own_pairs, "--name", "mine", "--json").json["result"]
     assert result["model"] == "mine@1"
     assert result["data"]["score_range"] == [10, 90]

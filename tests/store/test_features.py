@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 
 from tests.support.pictures import add_pictures, add_vectors, jpeg, vector_of
 from wordsight.errors import Conflict
-from wordsight.store import catalogue, compaction, deletion, features, images, shards, versions
+from wordsight.images import catalogue, deletion
+from wordsight.maintenance import compaction
+from wordsight.store import features, images, shards, versions
 from wordsight.store.features import Failed
 from wordsight.store.objects import FolderObjects
 

@@ -1,19 +1,13 @@
-import pkgutil
-from importlib import import_module
-
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-import wordsight.store
 from wordsight.errors import Conflict
 from wordsight.store.store import open_store
 from wordsight.store.tables import metadata
 
 
 def test_migrations_build_the_declared_tables(both_modes, store):
-    for module in pkgutil.iter_modules(wordsight.store.__path__):
-        import_module(f"wordsight.store.{module.name}")
     with store.db.read() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 

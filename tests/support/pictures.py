@@ -5,7 +5,8 @@ import io
 import numpy as np
 from PIL import Image
 
-from wordsight.store import extraction, features, images
+from wordsight.images import extraction
+from wordsight.store import features, images
 
 
 def jpeg(seed, size=(96, 64)):

@@ -54,17 +54,17 @@ class Network:
 
 Loader = Callable[[Kind, str, str, Settings], Network]
 
-_borrow: Loader | None = None
+_cpu_loader: Loader | None = None
 
 
-def borrow_networks(load: Loader) -> None:
+def load_networks_with(load: Loader) -> None:
     """From now on, this process's CPU networks come from `load`."""
-    global _borrow
-    _borrow = load
+    global _cpu_loader
+    _cpu_loader = load
 
 
 def network(kind: Kind, model: str, revision: str, settings: Settings) -> Network:
-    load = _on_gpu if uses_cuda(settings) else _borrow or _on_cpu
+    load = _on_gpu if uses_cuda(settings) else _cpu_loader or _on_cpu
     return once((load, kind, revision), lambda: load(kind, model, revision, settings))
 
 

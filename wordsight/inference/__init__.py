@@ -1,1 +1,1 @@
-"""Work that needs a model. An operation is a module here with `run(store, options, items)`."""
+"""Running operations that need a network: in this process, or in batches in the inference process."""

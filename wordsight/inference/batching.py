@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from wordsight.errors import Unavailable
-from wordsight.inference.operations import Infer
+from wordsight.inference.operations import Infer, Item, Operation, Options, Result
 
 TURN_ITEMS = 512
 """A large request goes to the back of the queue after this many items, so that small ones are not held up."""
@@ -14,8 +14,8 @@ TURN_ITEMS = 512
 
 @dataclass(eq=False)
 class _Request:
-    operation: str
-    options: dict[str, Any]
+    operation: Operation[Any, Any, Any]
+    options: Any
     items: list[Any]
     results: list[Any] = field(default_factory=list)
     error: Exception | None = None
@@ -36,7 +36,9 @@ class Batcher:
         self._arrival = threading.Condition()
         threading.Thread(target=self._work, name="inference", daemon=True).start()
 
-    def __call__(self, operation: str, options: dict[str, Any], items: list[Any]) -> list[Any]:
+    def __call__(
+        self, operation: Operation[Options, Item, Result], options: Options, items: list[Item]
+    ) -> list[Result]:
         request = _Request(operation, options, items)
         with self._arrival:
             if self._waiting_items and self._waiting_items + len(items) > self._room:

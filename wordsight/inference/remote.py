@@ -1,18 +1,17 @@
-"""Both ends of a Unix socket to the inference process. Messages are msgpack."""
+"""Both ends of a Unix socket to the inference process. Messages are pickles, so the socket's folder must be private."""
 
+import pickle
 import queue
 import threading
 import time
 from contextlib import suppress
 from multiprocessing.connection import Client, Connection, Listener
 from pathlib import Path
-from typing import Any
 
-import msgpack
 import structlog
 
 from wordsight.errors import Unavailable, WordsightError, error_for
-from wordsight.inference.operations import Infer
+from wordsight.inference.operations import Infer, Item, Operation, Options, Result
 
 START_WAIT_S = 30
 WAITING_THREADS = 128
@@ -29,14 +28,14 @@ def listen(socket: Path, infer: Infer) -> None:
 def _answer(connection: Connection, infer: Infer) -> None:
     with connection, suppress(EOFError, OSError):
         while True:
-            request = msgpack.unpackb(connection.recv_bytes())
+            request = pickle.loads(connection.recv_bytes())
             try:
-                reply = msgpack.packb([200, infer(*request)])
+                reply = pickle.dumps([200, infer(*request)])
             except WordsightError as error:
-                reply = msgpack.packb([error.http_status, str(error)])
+                reply = pickle.dumps([error.http_status, str(error)])
             except Exception:
-                structlog.get_logger().exception("inference failed", operation=request[0])
-                reply = msgpack.packb([500, "The model failed. The server's log has the details."])
+                structlog.get_logger().exception("inference failed", operation=request[0].__name__)
+                reply = pickle.dumps([500, "The model failed. The server's log has the details."])
             connection.send_bytes(reply)
 
 
@@ -48,11 +47,13 @@ class RemoteInfer:
         self._idle: queue.SimpleQueue[Connection] = queue.SimpleQueue()
         self._places = threading.Semaphore(max_waiting_threads)
 
-    def __call__(self, operation: str, options: dict[str, Any], items: list[Any]) -> list[Any]:
+    def __call__(
+        self, operation: Operation[Options, Item, Result], options: Options, items: list[Item]
+    ) -> list[Result]:
         if not self._places.acquire(blocking=False):
             raise Unavailable("Too many requests are waiting for the models. Try again shortly.")
         try:
-            status, answer = msgpack.unpackb(self._exchange(msgpack.packb([operation, options, items])))
+            status, answer = pickle.loads(self._exchange(pickle.dumps([operation, options, items])))
         finally:
             self._places.release()
         if status != 200:

@@ -1,1 +1,1 @@
-"""The job record, the step that works on it, and the kinds of job."""
+"""The job engine: records, chunks and leases. The kinds of job are in each subject's `jobs` package."""

@@ -11,7 +11,8 @@ from sqlalchemy import Connection, select
 from wordsight.errors import BadInput, Conflict
 from wordsight.jobs import inputs
 from wordsight.jobs.chunks import JobRow, add_chunk, add_item_chunks, end_job, finish_if_last, lock_job
-from wordsight.jobs.kind import Kind, find_kind
+from wordsight.jobs.discovery import find_kind
+from wordsight.jobs.kind import Kind
 from wordsight.schemas.base import describe
 from wordsight.schemas.jobs import ACTIVE, JobRequest
 from wordsight.store.sql import upsert
@@ -20,18 +21,20 @@ from wordsight.store.tables import chunks, items, jobs
 
 
 def submit(store: Store, request: JobRequest, *, trusted: bool, idempotency_key: str | None = None) -> str:
-    """Record a job and return its id. One that is not `trusted` reads only what `inputs.vouch` allows."""
+    """Record a job and return its id. One that is not `trusted` reads only what `inputs.check_input` allows."""
     kind = find_kind(request.kind)
     stamps: dict[str, str] = {}
 
-    def vouch(reference: str) -> str:
-        reference = inputs.vouch(store, reference, trusted=trusted)
+    def check_input(reference: str) -> str:
+        reference = inputs.check_input(store, reference, trusted=trusted)
         if stamp := inputs.stamp(reference):
             stamps[reference] = stamp
         return reference
 
     try:
-        params = kind.params.model_validate(request.params, context={"vouch": vouch}).model_dump(mode="json")
+        params = kind.params.model_validate(request.params, context={"check_input": check_input}).model_dump(
+            mode="json"
+        )
     except ValidationError as error:
         raise BadInput(describe(error, within="params")) from None
     with store.db.write() as connection:

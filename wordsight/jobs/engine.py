@@ -12,7 +12,8 @@ from sqlalchemy import bindparam, select
 
 from wordsight.errors import StoreAway, WordsightError
 from wordsight.jobs.chunks import add_chunk, add_counts, add_item_chunks, end_job, finish_if_last, lock_job
-from wordsight.jobs.kind import Item, Kind, Outcome, failed, find_kind, forward
+from wordsight.jobs.discovery import find_kind
+from wordsight.jobs.kind import Item, Kind, Outcome, failed, forward
 from wordsight.jobs.leases import HERE, Lease, claim
 from wordsight.jobs.run import Interrupted, Run, checkpoint_key
 from wordsight.store.sql import batched, now, storable, upsert

@@ -7,7 +7,7 @@ from wordsight.store import files
 from wordsight.store.store import Store
 
 
-def vouch(store: Store, reference: str, *, trusted: bool) -> str:
+def check_input(store: Store, reference: str, *, trusted: bool) -> str:
     """Check a file id, s3:// prefix or path, and return the form to record.
 
     A request over the network is not `trusted`: it reads only uploads and what the settings allow.

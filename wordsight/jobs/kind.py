@@ -1,16 +1,10 @@
-"""What a kind of job is made of, and how kinds are found."""
+"""What a kind of job is made of."""
 
-import pkgutil
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel
-
-from wordsight.errors import BadInput
-from wordsight.jobs import kinds
 
 if TYPE_CHECKING:
     from wordsight.jobs.run import Run
@@ -84,15 +78,3 @@ class Kind(Generic[P]):
     finish: Callable[["Run", P], dict[str, Any]] | None = None
     """Returns the job's result. A job with no items, such as training, is all finish."""
     finish_queue: Queue = "fetch"
-
-
-@cache
-def kind_names() -> tuple[str, ...]:
-    return tuple(module.name.replace("_", "-") for module in pkgutil.iter_modules(kinds.__path__))
-
-
-def find_kind(name: str) -> Kind[Any]:
-    if name not in kind_names():
-        raise BadInput(f"kind: there is no {name!r}. Choose from: {', '.join(kind_names())}.")
-    kind: Kind[Any] = import_module(f"{kinds.__name__}.{name.replace('-', '_')}").KIND
-    return kind

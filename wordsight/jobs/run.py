@@ -13,7 +13,7 @@ from sqlalchemy import select
 from wordsight.errors import NotFound
 from wordsight.inference.operations import in_process
 from wordsight.jobs.chunks import JobRow
-from wordsight.jobs.inputs import vouch
+from wordsight.jobs.inputs import check_input
 from wordsight.store import files
 from wordsight.store.store import Store
 from wordsight.store.tables import items, jobs
@@ -74,7 +74,7 @@ class Run(ExitStack):
     def permit(self, path: Path) -> Path:
         """Check a path that was reached through an input, since a link or `..` can lead out of an allowed folder."""
         if not self._trusted and not path.resolve().is_relative_to(self.scratch.resolve()):
-            vouch(self.store, str(path), trusted=False)
+            check_input(self.store, str(path), trusted=False)
         return path
 
     def save(self, path: Path) -> str:

@@ -1,1 +1,1 @@
-"""Re-ranking methods: readings and their context in, scores out, no storage."""
+"""Re-ranking a recogniser's readings by the language and the scene."""

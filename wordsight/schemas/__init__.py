@@ -1,1 +1,1 @@
-"""Pydantic models that serve as requests, job parameters and the OpenAPI schema."""
+"""The Pydantic models that all subjects share."""

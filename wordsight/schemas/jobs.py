@@ -11,13 +11,13 @@ ItemStatus = Literal["pending", "done", "skipped", "failed"]
 ACTIVE = ("queued", "running")
 
 
-def vouched(reference: str, info: ValidationInfo) -> str:
+def checked_input(reference: str, info: ValidationInfo) -> str:
     """Let whoever submits the job check that it may read this."""
-    return str(info.context["vouch"](reference)) if info.context else reference
+    return str(info.context["check_input"](reference)) if info.context else reference
 
 
 Reference = Annotated[str, StringConstraints(pattern=r"^[^\x00]+$", max_length=4096)]
-Input = Annotated[Reference, AfterValidator(vouched)]
+Input = Annotated[Reference, AfterValidator(checked_input)]
 """A parameter that names something for the job to read. Every such parameter must have this type."""
 
 JobId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]+$", max_length=32)]

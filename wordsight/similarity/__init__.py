@@ -1,1 +1,1 @@
-"""Similarity methods: arrays in, scores out, no storage."""
+"""How alike two sentences are."""

@@ -78,4 +78,4 @@ def revoke(store: Store, key_id: str) -> None:
     with store.db.write() as connection:
         if not connection.execute(revoked.values(revoked_at=func.coalesce(api_keys.c.revoked_at, now()))).rowcount:
             raise NotFound(f"There is no key with the id {key_id!r}. See `wordsight keys list`.")
-    store.settle()
+    store.wait_for_replicas()

@@ -110,6 +110,12 @@ def resolve(store: Store, task: Task, reference: str, built_in: tuple[str, ...])
     raise NotFound(f"There is no {task} model {reference!r}. Choose from: {', '.join(known)}.")
 
 
+def check_new_name(store: Store, task: Task, name: str, built_in: tuple[str, ...]) -> None:
+    """Refuse, before any training, a name that would not lead to the model."""
+    if name in built_in or (task, name) in aliases(store):
+        raise Conflict(f"name: {name!r} is a built-in model or an alias. Train under another name, then promote it.")
+
+
 def pinned(model: Trained | str) -> str:
     """A reference that resolves to this very model whatever is promoted or trained later."""
     return f"{model}@built-in" if isinstance(model, str) else model.reference
@@ -121,7 +127,7 @@ def promote(store: Store, task: Task, alias: str, model: Trained | str) -> None:
     if aliases(store).get((task, alias)) != pinned(model):
         with store.db.write() as connection:
             connection.execute(promotions.insert().values(task=task, alias=alias, target=pinned(model)))
-    store.settle()
+    store.wait_for_replicas()
 
 
 def roll_back(store: Store, task: Task, alias: str) -> None:
@@ -130,4 +136,4 @@ def roll_back(store: Store, task: Task, alias: str) -> None:
     with store.db.write() as connection:
         if not connection.execute(promotions.delete().where(promotions.c.id == last.scalar_subquery())).rowcount:
             raise Conflict(f"The {task} alias {alias!r} has no promotion to roll back.")
-    store.settle()
+    store.wait_for_replicas()

@@ -62,7 +62,7 @@ class Store:
         """Make the next `recent(load)` read afresh."""
         self._recent.pop(load, None)
 
-    def settle(self) -> None:
+    def wait_for_replicas(self) -> None:
         """Wait until no process can still hold `recent` state from before this call."""
         time.sleep(RECENT_S)
 

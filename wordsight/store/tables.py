@@ -149,6 +149,41 @@ features = Table(
     sqlite_with_rowid=False,
 )
 
+groundings = Table(
+    "groundings",
+    metadata,
+    _serial_id(),
+    Column("version_id", ForeignKey("feature_versions.id"), nullable=False),
+    Column("word", String, nullable=False),
+    Column("lang", String, nullable=False),
+    Column("digest", String, nullable=False),
+    Column("size", Integer, nullable=False),
+    Column("dispersion", Double, nullable=False),
+    Column("source", String, nullable=False),
+    UniqueConstraint("version_id", "word", "lang"),
+    sqlite_autoincrement=True,
+)
+
+word_images = Table(
+    "word_images",
+    metadata,
+    Column("grounding_id", ForeignKey("groundings.id", ondelete="CASCADE"), primary_key=True),
+    Column("rank", Integer, primary_key=True),
+    Column("image_id", ForeignKey("images.id", ondelete="CASCADE"), nullable=False, index=True),
+)
+
+
+word_spaces = Table(
+    "word_spaces",
+    metadata,
+    Column("lang", String, primary_key=True),
+    Column("version", String, nullable=False),
+    # The vectors whose space these are served in: their own, or those that `matrix` leads to.
+    Column("space_id", ForeignKey("feature_versions.id"), nullable=False),
+    Column("matrix", String),
+)
+
+
 files = Table(
     "files",
     metadata,

@@ -79,4 +79,4 @@ def switch(store: Store, version: Version) -> None:
     with store.db.write() as connection:
         connection.execute(table.update().where(table.c.name == version.name, table.c.served).values(served=False))
         connection.execute(table.update().where(table.c.id == version.id).values(served=True))
-    store.settle()
+    store.wait_for_replicas()

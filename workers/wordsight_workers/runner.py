@@ -9,11 +9,11 @@ from contextlib import contextmanager, suppress
 import structlog
 
 from wordsight.errors import StoreAway, Unavailable
+from wordsight.images.repair import submit_repairs
 from wordsight.jobs.dispatch import active_jobs, next_chunk
 from wordsight.jobs.engine import step
 from wordsight.jobs.kind import QUEUES, Queue
 from wordsight.jobs.leases import HERE, hand_back, release_dead_owners
-from wordsight.jobs.repair import submit_repairs
 from wordsight.store.store import Store
 
 THREADS: dict[Queue, int] = {"fetch": 4, "extract": 1, "train": 1}

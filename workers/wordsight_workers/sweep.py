@@ -7,10 +7,10 @@ import redis
 import structlog
 
 from wordsight.errors import WordsightError
+from wordsight.images.repair import submit_repairs
 from wordsight.jobs.dispatch import forget_sent, jobs_to_send
 from wordsight.jobs.kind import QUEUES
 from wordsight.jobs.leases import release_dead_owners
-from wordsight.jobs.repair import submit_repairs
 from wordsight.store.store import Store
 from wordsight_workers import presence
 from wordsight_workers.broker import Broker, connect, oldest_sent_at, redis_url

@@ -35,7 +35,7 @@ def command(words: tuple[str, ...], source: str, detach: bool, **params: Any) ->
 
     WORDS is a file with a word a line, a file of pairs (its vocabulary is taken), or the words themselves.
     """
-    from wordsight.schemas.words import is_folder
+    from wordsight.words.schemas import is_folder
 
     if len(words) == 1 and Path(words[0]).is_file():
         params["file"] = stage(Path(words[0]))

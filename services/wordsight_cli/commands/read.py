@@ -67,8 +67,8 @@ def _checked(options: dict[str, Any]) -> dict[str, Any]:
     """A bad option is refused once here, so that what the route refuses is the photo."""
     from pydantic import ValidationError
 
+    from wordsight.reading.schemas import ReadOptions
     from wordsight.schemas.base import describe
-    from wordsight.schemas.read import ReadOptions
 
     try:
         return ReadOptions(**{name: value for name, value in options.items() if value is not None}).model_dump()
@@ -91,7 +91,7 @@ def _targets(paths: list[Path], draw: Path) -> dict[Path, Path]:
 
 def _draw(path: Path, words: list[dict[str, Any]], target: Path) -> None:
     from wordsight.formats.images import decode
-    from wordsight.rerank.drawing import draw_words
+    from wordsight.reading.drawing import draw_words
     from wordsight.settings import load_settings
 
     target.parent.mkdir(parents=True, exist_ok=True)

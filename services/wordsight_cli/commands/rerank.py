@@ -51,9 +51,9 @@ def command(lists: Path, lexicon: Path | None, image: Path | None, **options: An
 
 
 def _read(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    from wordsight.formats.hocr import is_hocr, read_hocr
     from wordsight.formats.jsonl import read_jsonl
-    from wordsight.schemas.rerank import Item
+    from wordsight.rerank.formats.hocr import is_hocr, read_hocr
+    from wordsight.rerank.schemas import Item
 
     for line, item in read_hocr(path) if is_hocr(path) else read_jsonl(path, Item):
         yield line, item.model_dump(exclude={"truth"}, exclude_defaults=True)

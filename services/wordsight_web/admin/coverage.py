@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from wordsight.store import catalogue
+from wordsight.images import catalogue
 from wordsight.store.store import Store
 
 KEPT_FOR = 20

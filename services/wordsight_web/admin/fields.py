@@ -3,17 +3,16 @@
 import inspect
 import json
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, RootModel
 
 from wordsight.encoders.specs import feature_names
-from wordsight.jobs import kinds
-from wordsight.jobs.kind import find_kind
+from wordsight.images import catalogue
+from wordsight.jobs.discovery import find_kind, kind_module
+from wordsight.registry import service as registry
 from wordsight.schemas.jobs import Reference
-from wordsight.scoring import registry
-from wordsight.store import catalogue, versions
+from wordsight.store import versions
 from wordsight.store.store import Store
 
 Widget = Literal["hidden", "file", "files", "select", "checks", "switch", "number", "moment", "text", "list", "json"]
@@ -34,7 +33,7 @@ class Field:
 
 def purpose(kind: str) -> str:
     """The first line of the kind's module, less its name."""
-    text = inspect.getdoc(import_module(f"{kinds.__name__}.{kind.replace('-', '_')}")) or ""
+    text = inspect.getdoc(kind_module(kind)) or ""
     text = text.partition("\n")[0].removeprefix(f"`{kind}`: ")
     return text[:1].upper() + text[1:]
 

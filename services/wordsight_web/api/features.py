@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from wordsight.schemas.features import (
+from wordsight.images import catalogue
+from wordsight.images.schemas import (
     FeaturesRequest,
     FeaturesResponse,
     FeatureVersions,
@@ -10,8 +11,9 @@ from wordsight.schemas.features import (
     SearchResponse,
     SwitchRequest,
 )
-from wordsight.scoring.features import look_up, search
-from wordsight.store import catalogue, versions
+from wordsight.images.service import look_up, search
+from wordsight.store import versions
+from wordsight.words.service import word_features
 from wordsight_web.backend import Backend
 from wordsight_web.routing import route
 
@@ -23,6 +25,8 @@ def get_features(backend: Backend, body: FeaturesRequest) -> dict[str, Any]:
     With `Accept: application/msgpack` the reply is MessagePack of the same shape, in which each vector is
     `{"shape": [...], "float32": little-endian bytes}`.
     """
+    if body.words:
+        return {"results": word_features(backend.store, body.words, body.features)}
     return look_up(backend.store, body)
 
 

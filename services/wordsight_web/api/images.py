@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from wordsight.schemas.features import Collections, Deleted, Image, Images, ImagesQuery, UploadQuery
+from wordsight.images import catalogue, deletion
+from wordsight.images.schemas import Collections, Deleted, Image, Images, ImagesQuery, UploadQuery
+from wordsight.images.service import upload
 from wordsight.schemas.jobs import Stored
-from wordsight.scoring.features import upload
-from wordsight.store import catalogue, deletion
 from wordsight_web.backend import Backend
 from wordsight_web.bodies import uploaded_image
 from wordsight_web.routing import route

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from wordsight.registry import service as registry
 from wordsight.schemas.registry import Model, Models, PromoteRequest, TaskQuery
-from wordsight.scoring import registry
 from wordsight_web.backend import Backend
 from wordsight_web.routing import route
 

@@ -6,9 +6,9 @@ from flask import request
 from pydantic import ValidationError
 
 from wordsight.errors import BadInput
+from wordsight.reading.schemas import ReadOptions, ReadResponse
+from wordsight.reading.service import read
 from wordsight.schemas.base import describe
-from wordsight.schemas.read import ReadOptions, ReadResponse
-from wordsight.scoring.read import read
 from wordsight_web.backend import Backend
 from wordsight_web.bodies import uploaded_image
 from wordsight_web.routing import route

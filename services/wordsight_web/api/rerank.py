@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from wordsight.schemas.rerank import RerankRequest, RerankResponse
-from wordsight.scoring.rerank import rerank
+from wordsight.rerank.schemas import RerankRequest, RerankResponse
+from wordsight.rerank.service import rerank
 from wordsight_web.backend import Backend
 from wordsight_web.routing import route
 

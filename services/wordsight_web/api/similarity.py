@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from wordsight.schemas.similarity import EmbeddingsRequest, EmbeddingsResponse, SimilarityRequest, SimilarityResponse
-from wordsight.scoring.embeddings import embeddings
-from wordsight.scoring.similarity import similarity
+from wordsight.similarity.embeddings import embeddings
+from wordsight.similarity.schemas import EmbeddingsRequest, EmbeddingsResponse, SimilarityRequest, SimilarityResponse
+from wordsight.similarity.service import similarity
 from wordsight_web.backend import Backend
 from wordsight_web.routing import route
 

@@ -6,9 +6,11 @@ from flask import Response, flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
 from wordsight.encoders.specs import ExtractorSpec
-from wordsight.schemas.features import FeaturesRequest, ImagesQuery, SearchRequest, UploadQuery
-from wordsight.scoring.features import look_up, search, upload
-from wordsight.store import catalogue, deletion, versions, vocabulary, words
+from wordsight.images import catalogue, deletion
+from wordsight.images.schemas import FeaturesRequest, ImagesQuery, SearchRequest, UploadQuery
+from wordsight.images.service import look_up, search, upload
+from wordsight.store import versions
+from wordsight.words import browsing, groundings
 from wordsight_web.admin import thumbnails
 from wordsight_web.admin.site import backend, page, parse, shown_in_page, site
 from wordsight_web.bodies import uploaded_image
@@ -56,8 +58,8 @@ def image(image_id: str) -> Response:
         if version.served:
             wanted = FeaturesRequest(images=[image_id], features=[version.name])
             features |= look_up(store, wanted)["results"][0]["features"]
-    extractor = words.extractor(store)
-    grounded = vocabulary.grounded_in(store, extractor, image_id, WORDS_SHOWN) if extractor else []
+    extractor = groundings.extractor(store)
+    grounded = browsing.grounded_in(store, extractor, image_id, WORDS_SHOWN) if extractor else []
     return page("image", image=described, features=features, grounded=grounded)
 
 

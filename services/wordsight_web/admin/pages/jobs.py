@@ -8,7 +8,7 @@ from werkzeug.datastructures import MultiDict
 
 from wordsight.errors import BadInput
 from wordsight.jobs import control, records
-from wordsight.jobs.kind import kind_names
+from wordsight.jobs.discovery import kind_names
 from wordsight.schemas.jobs import ItemsQuery, JobRequest, JobsQuery, Status
 from wordsight.store import models
 from wordsight_web.admin.fields import fields_of, purpose, variants

@@ -6,9 +6,9 @@ from flask import Response, flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
 from wordsight.jobs import records
+from wordsight.registry import service as registry
 from wordsight.schemas.jobs import JobsQuery
 from wordsight.schemas.registry import PromoteRequest, TaskQuery
-from wordsight.scoring import registry
 from wordsight.store import models
 from wordsight_web.admin.site import backend, page, parse, site
 

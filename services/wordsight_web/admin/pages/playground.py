@@ -7,11 +7,11 @@ from flask import Response, request
 
 from wordsight.errors import BadInput
 from wordsight.formats.images import probe
-from wordsight.rerank.signals import SCENE_FEATURES
-from wordsight.schemas.read import ReadOptions
-from wordsight.schemas.similarity import SimilarityRequest
-from wordsight.scoring.read import read as read_photo
-from wordsight.scoring.similarity import similarity
+from wordsight.reading.schemas import ReadOptions
+from wordsight.reading.service import read as read_photo
+from wordsight.rerank.methods.signals import SCENE_FEATURES
+from wordsight.similarity.schemas import SimilarityRequest
+from wordsight.similarity.service import similarity
 from wordsight_web.admin import thumbnails
 from wordsight_web.admin.fields import model_names
 from wordsight_web.admin.site import backend, page, parse, shown_in_page, site

@@ -3,18 +3,18 @@
 from flask import Response, request
 
 from wordsight.errors import NotFound
-from wordsight.schemas.features import WordRef
-from wordsight.similarity.vectors import cosines
-from wordsight.store import vocabulary, words
+from wordsight.images.schemas import WordRef
 from wordsight.store.store import Store
 from wordsight.store.versions import Version
+from wordsight.words import browsing, groundings
+from wordsight.words.methods.cosine import cosines
 from wordsight_web.admin.site import backend, page, parse, shown_in_page, site
 
 PAGE_SIZE = 24
 SIDE_BY_SIDE = 4
 
 
-def _key(reference: str) -> words.Key:
+def _key(reference: str) -> groundings.Key:
     """From `lang:word`, as `/v1/features` names a word."""
     lang, _, word = reference.partition(":")
     return word.strip().lower(), lang
@@ -22,22 +22,22 @@ def _key(reference: str) -> words.Key:
 
 def _threshold(store: Store, version: Version) -> float | None:
     chosen = store.settings.dispersion_threshold
-    return words.median_dispersion(store, version) if chosen is None else chosen
+    return groundings.median_dispersion(store, version) if chosen is None else chosen
 
 
 @site.get("/words")
 def word_list() -> Response:
     store, query = backend.store, request.args
-    if (version := words.extractor(store)) is None:
+    if (version := groundings.extractor(store)) is None:
         return page("words", languages=[])
     prefix, after = query.get("prefix", "").strip().lower(), _key(query.get("after", ""))
-    listed = vocabulary.page(store, version, prefix, query.get("lang"), after, PAGE_SIZE + 1)
+    listed = browsing.page(store, version, prefix, query.get("lang"), after, PAGE_SIZE + 1)
     return page(
         "words",
-        languages=words.languages(store, version),
+        languages=groundings.languages(store, version),
         words=listed[:PAGE_SIZE],
         has_more=len(listed) > PAGE_SIZE,
-        image_ids=words.image_ids(store, listed),
+        image_ids=groundings.image_ids(store, listed),
     )
 
 
@@ -46,28 +46,28 @@ def word() -> Response:
     """Each `word` of the query string, and the `text` and `lang` being added. One alone brings its counterparts."""
     store = backend.store
     keys = [_key(reference) for reference in request.args.getlist("word")][:SIDE_BY_SIDE]
-    version = words.extractor(store)
-    if version is None or not keys or not (found := words.find(store, version, keys)):
+    version = groundings.extractor(store)
+    if version is None or not keys or not (found := groundings.find(store, version, keys)):
         raise NotFound("This word is not grounded, or one of its images was deleted. Ground it with a `ground` job.")
     if "text" in request.args:
         with shown_in_page():
             added = parse(WordRef, request.args)
             keys.append(key := (added.text.strip().lower(), added.lang))
-            if not words.find(store, version, [key]):
+            if not groundings.find(store, version, [key]):
                 raise NotFound(f"{key[0]!r} is not grounded in {key[1]!r}. Ground it with a `ground` job.")
     elif len(keys) == 1 and "exact" not in request.args:
-        keys += vocabulary.counterparts(store, version, found[keys[0]])
-    found = words.find(store, version, keys[:SIDE_BY_SIDE])
-    means = words.vectors(store, version, found, "mean")
+        keys += browsing.counterparts(store, version, found[keys[0]])
+    found = groundings.find(store, version, keys[:SIDE_BY_SIDE])
+    means = groundings.vectors(store, version, found, "mean")
     first = means.get(next(iter(found)))
     return page(
         "word",
         words=list(found.values()),
         references=[f"{lang}:{text}" for text, lang in found],
-        image_ids=words.image_ids(store, found.values()),
+        image_ids=groundings.image_ids(store, found.values()),
         likeness={} if first is None else {key: cosines(first[None], mean[None]).item() for key, mean in means.items()},
         threshold=_threshold(store, version),
         extractor=version.name,
-        languages=words.languages(store, version),
+        languages=groundings.languages(store, version),
         has_room=len(found) < SIDE_BY_SIDE,
     )

@@ -1,0 +1,68 @@
+"""`/v1/read` and `wordsight read`, with the real recogniser."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.support.readings import png, sign
+from wordsight.errors import BadInput
+from wordsight.reading.drawing import draw_words
+from wordsight.reading.ocr import Frames, Line
+from wordsight.reading.operations import words_of
+from wordsight.rerank.senses import StoreSenses
+
+
+def test_a_sign_keeps_its_case_prices_codes_and_accents(client):
+    words = client.read(png(sign("Café Zyxtel $4.99\niPhone XK-42B")))["words"]
+    assert [(word["line"], word["text"]) for word in words] == [
+        *((0, text) for text in ("Café", "Zyxtel", "$4.99")),
+        *((1, text) for text in ("iPhone", "XK-42B")),
+    ]
+    assert all(word["text"] == word["recognised"] and 0.5 < word["score"] <= 1 for word in words)
+    assert list(client.images()) == []
+
+
+@pytest.mark.parametrize("turn", [0, 90, 180])
+def test_boxes_lie_on_their_words_however_the_line_is_turned(client, turn):
+    picture = sign("WAREHOUSE entrance").rotate(turn)
+    words = client.read(png(picture))["words"]
+    assert [word["text"] for word in words] == ["WAREHOUSE", "entrance"]
+    first, second = (np.array(word["box"][:2]) + np.array(word["box"][2:]) / 2 for word in words)
+    direction = {0: (1, 0), 90: (0, -1), 180: (-1, 0)}[turn]
+    assert (second - first) / 250 == pytest.approx(direction, abs=0.2)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 4000), (4000, 3)])
+def test_a_photo_without_text_has_no_words(client, size):
+    assert client.read(png(Image.new("RGB", size, "grey")))["words"] == []
+
+
+def test_doubtful_words_are_changed_and_a_lexicon_is_heeded(store):
+    steps = [{letter: 1} for letter in "HOUS"] + [{"F": 0.6, "E": 0.4}]
+    alphabet = ["", *"HOUSFE"]
+    frames = Frames(np.array([[step.get(name, 0) for name in alphabet] for step in steps], "f4"), alphabet, 5)
+    line = Line(np.array([[0, 0], [50, 0], [50, 10], [0, 10]], "f4"), frames)
+    options = {"model": "language", "lang": "en", "lexicon": [], "explain": True}
+    (word,) = words_of([line], (200, 100), options, StoreSenses(store))
+    assert (word["recognised"], word["text"], word["box"]) == ("HOUSF", "HOUSE", [0, 0, 50, 10])
+    assert word["candidates"][0]["signals"]["language"] > 0
+    assert words_of([line], (200, 100), options | {"lexicon": ["Housf"]}, StoreSenses(store))[0]["text"] == "HOUSF"
+    assert draw_words(Image.new("RGB", (200, 100)), [word]).getpixel((25, 0)) == (255, 109, 0)
+
+
+def test_the_command_draws_and_a_bad_photo_fails_alone(cli, tmp_path):
+    sign("Open daily", (500, 50)).save(good := tmp_path / "good.png")
+    (bad := tmp_path / "bad.png").write_text("not a picture")
+    ran = cli("read", bad, good, "--json", "--draw", tmp_path / "drawn")
+    assert ran.code == 1 and "bad.png: not an image" in ran.err
+    assert [[word["text"] for word in result["words"]] for result in ran.lines] == [[], ["Open", "daily"]]
+    with Image.open(tmp_path / "drawn" / "good.words.jpg") as drawn:
+        assert drawn.size == (500, 50)
+    assert cli("read", good).out == "Open daily\n"
+    assert cli("read", bad).code == 2
+    assert cli("read", good, "--draw", good).code == 2
+
+
+def test_a_bad_option_is_named(client):
+    with pytest.raises(BadInput, match="lang"):
+        client.read(png(sign("a")), lang="not a language")

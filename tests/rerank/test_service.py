@@ -1,0 +1,172 @@
+"""`/v1/rerank` and `wordsight rerank`, with the built-in models."""
+
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support.readings import item, sample_photo, scores, texts
+from wordsight.errors import BadInput, NotFound
+from wordsight.images import extraction
+from wordsight.rerank.schemas import RerankRequest
+from wordsight.rerank.senses import StoreSenses
+from wordsight.rerank.service import BUILT_IN, rerank
+from wordsight.store import features
+
+STOCK = {"stook": 0.49, "sioux": 0.09, "stock": 0.07}
+TIE = {"plate": 0.5, "plane": 0.45}
+
+
+def best(client, *items, **options):
+    return [texts(result)[0] for result in client.rerank(items, **options)]
+
+
+@pytest.mark.parametrize(
+    ("readings", "expected"),
+    [
+        (STOCK, "stock"),
+        ({"RESTOURANT!": 0.7, "RESTAURANT!": 0.2, "restaurant": 0.1}, "RESTAURANT!"),
+        ({"C0FFEE": 0.6, "COFFEE": 0.4}, "COFFEE"),
+        ({"Zyxtel": 0.96, "Hotel": 0.04}, "Zyxtel"),
+        ({"$4.99": 0.55, "$4.00": 0.25, "$499": 0.2}, "$4.99"),
+        ({"$12.5O": 0.52, "$12.50": 0.48}, "$12.50"),
+        ({"10": 0.7, "to": 0.3}, "10"),
+        ({"50": 0.7, "SO": 0.3}, "50"),
+        ({"&": 0.7, "a": 0.3}, "&"),
+        ({"Winterfresh": 0.5, "WinterFresh": 0.3, "Winter.fresh": 0.15, "Winterfrosh": 0.05}, "Winterfresh"),
+        ({"2019": 0.45, "2018": 0.55}, "2018"),
+        ({"XK-42B": 0.6, "XK-42": 0.4}, "XK-42B"),
+        ({"Café": 0.55, "Cafe": 0.45}, "Café"),
+        ({"FreshMart": 0.6, "FreshMan": 0.05, "FreshMarl": 0.35}, "FreshMart"),
+        ({"": 0.3, "🙂": 0.7}, "🙂"),
+    ],
+)
+def test_the_default_corrects_words_and_leaves_the_rest(client, readings, expected):
+    assert best(client, item(readings)) == [expected]
+
+
+def test_frequency_is_that_of_the_items_language(client):
+    readings = {"gate": 0.5, "gato": 0.5}
+    assert best(client, item(readings), item(readings, lang="es-MX")) == ["gate", "gato"]
+    assert best(client, item(readings), item(readings, lang="en"), lang="es") == ["gato", "gate"]
+
+
+def test_a_lexicon_outweighs_the_language(client):
+    readings = item({"Coffee": 0.7, "Koffee": 0.3})
+    assert best(client, readings) == ["Coffee"]
+    assert best(client, readings, lexicon=["KOFFEE House"]) == ["Koffee"]
+
+
+@pytest.mark.parametrize("model", ["default", "belief-revision"])
+def test_context_settles_two_real_words(client, model):
+    scenes = [{"objects": [{"label": "airliner", "score": 0.6}]}, {"places": ["dining_room"], "objects": ["dish"]}]
+    assert best(client, *(item(TIE, context=scene) for scene in scenes), model=model) == ["plane", "plate"]
+
+
+@pytest.mark.parametrize("model", ["default", "belief-revision-caption"])
+def test_a_caption_settles_two_real_words(client, model):
+    captions = ["a jet airplane at an airport", "a dish of food on a table"]
+    assert best(client, *(item(TIE, context={"caption": text}) for text in captions), model=model) == ["plane", "plate"]
+
+
+def test_belief_revision_uses_imported_vectors_at_once(client, tmp_path):
+    tied = item(TIE, context={"objects": ["dish"]})
+    assert best(client, tied, model="belief-revision") == ["plate"]
+    (path := tmp_path / "glove.txt").write_text("dish 1 0\nplane 1 0.1\nplate 0 1\n")
+    client.run("import-vectors", {"file": str(path), "lang": "en"})
+    assert best(client, tied, model="belief-revision") == ["plane"]
+
+
+def test_the_photo_settles_a_list_and_a_new_caption_is_not_missed(client, store):
+    cat = item({"car": 0.5, "cat": 0.45}, image=client.add_image(sample_photo("chelsea.png")))
+    (result,) = client.rerank([cat], explain=True)
+    assert texts(result) == ["cat", "car"]
+    shares = result["candidates"][0]["signals"]
+    assert shares["photo"] > 0 and shares["context"] > 0 > shares["recogniser"]
+    assert sum(shares.values()) == pytest.approx(math.log(scores(result)["cat"] / scores(result)["car"]), abs=1e-3)
+
+    features.put(store, extraction.as_served(store, "caption"), {cat["image"]: "a car"})
+    assert scores(client.rerank([cat], explain=True)[0])["car"] > scores(result)["car"]
+
+
+def test_lists_not_in_doubt_ask_no_model(client, monkeypatch):
+    image = client.add_image(sample_photo("coffee.png"))
+    monkeypatch.delattr(StoreSenses, "_stored")
+    monkeypatch.delattr(StoreSenses, "word_vectors")
+    sure, misspelt = {"plate": 0.98, "plane": 0.02}, {"restaurant": 0.5, "restaurqnt": 0.5}
+    items = [item(sure, image=image, context={"objects": ["airliner"]}), item(misspelt, image=image)]
+    assert best(client, *items) == ["plate", "restaurant"]
+
+
+def test_results_are_cached_without_regard_to_id_or_truth(store):
+    calls = []
+
+    def infer(_operation, _options, items):
+        calls.append(items)
+        return [[{"text": "a", "score": 1}] for _ in items]
+
+    for number in range(2):
+        request = RerankRequest(items=[item(STOCK, id=number, truth=f"secret {number}")])
+        assert rerank(store, infer, request)["results"][0]["id"] == number
+    assert calls == [[item(STOCK)]]
+
+
+def test_an_item_scores_alike_alone_and_in_a_batch(client):
+    tied = item(TIE, context={"objects": ["airliner"]})
+    others = [item({"beer": 0.5, "bear": 0.5}, context={"caption": "a brown bear in a forest"}), item(STOCK)]
+    assert scores(client.rerank([tied])[0]) == pytest.approx(
+        scores(client.rerank([*others, tied], explain=True)[2]), abs=1e-3
+    )
+
+
+def test_characters_are_expanded(client):
+    doubtful = [{"text": "c", "score": 0.6}, {"text": "e", "score": 0.4}]
+    assert best(client, {"characters": [["h"], ["o"], ["u"], ["s"], doubtful, ["", "."]]}) == ["house"]
+
+
+@given(
+    st.dictionaries(st.text(max_size=12), st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=6),
+    st.sampled_from(BUILT_IN),
+    st.sampled_from(["en", "xx"]),
+)
+def test_any_list_gets_probabilities_in_order(client, readings, model, lang):
+    (result,) = client.rerank([item(readings)], model=model, lang=lang, lexicon=["a", " "], explain=True)
+    found = list(scores(result).values())
+    assert sorted(texts(result)) == sorted(readings)
+    assert sum(found) == pytest.approx(1) and found == sorted(found, reverse=True)
+
+
+@pytest.mark.parametrize(
+    ("bad", "message"),
+    [
+        ({"candidates": []}, r"items\[1\]: candidates is empty"),
+        ({}, "exactly one of"),
+        ({"candidates": [{"text": "a", "score": 1}, "b"]}, "a score for every one"),
+        ({"ctc": {"matrix": [[0.5, 0.5]], "alphabet": "abc"}}, "2 columns, but alphabet has 3"),
+        ({"candidates": ["a"], "image": "0" * 64}, r"items\[1\].image: There is no image"),
+        ({"candidates": ["a"], "image": "shop\0.jpg"}, r"items\[1\].image: There is no image"),
+    ],
+)
+def test_bad_items_are_named(client, bad, message):
+    with pytest.raises(BadInput, match=message):
+        client.rerank([item(STOCK), bad])
+
+
+def test_unknown_models_are_refused(client):
+    with pytest.raises(NotFound, match="Choose from: default"):
+        client.rerank([item(STOCK)], model="nope")
+    with pytest.raises(BadInput, match="train relatedness"):
+        client.rerank([item(STOCK)], model="default+lexicon")
+
+
+def test_the_command_prints_results_in_order_and_names_a_missing_photo(cli, write_lines):
+    path = write_lines("lists.jsonl", [item(STOCK, id="w1"), {"candidates": ["exit"]}])
+    assert [(own["id"], texts(own)[0]) for own in cli("rerank", path, "--json").lines] == [
+        ("w1", "stock"),
+        (None, "exit"),
+    ]
+    assert cli("rerank", path).out.splitlines()[1].startswith("w1\tstock\t")
+    assert "language" in cli("rerank", path, "--explain").out
+    ran = cli("rerank", write_lines("gone.jsonl", [item(STOCK), item(STOCK, image="gone.jpg")]))
+    assert ran.code == 2 and "gone.jsonl, line 2: image gone.jpg" in ran.err

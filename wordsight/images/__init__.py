@@ -1,0 +1,1 @@
+"""Collections of images, their features, and search."""

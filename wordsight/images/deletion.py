@@ -1,0 +1,51 @@
+"""Deleting images and collections. Vectors stop being served at once; `compact` takes them out of their shards."""
+
+from sqlalchemy import ColumnElement, exists, select
+
+from wordsight.store import images, serving, state, tables, versions
+from wordsight.store.sql import PAGE
+from wordsight.store.store import Store
+from wordsight.store.tables import collections, features, members
+
+
+def delete_image(store: Store, image_id: str) -> int:
+    """Take an image out of every collection, and so out of the store."""
+    if not images.existing(store, [image_id]):
+        raise images.no_such_image(image_id)
+    return _release(store, members.c.image_id == image_id)
+
+
+def delete_collection(store: Store, name: str) -> int:
+    """Remove a collection, and count the images that went with it because no other holds them."""
+    collection_id = images.collection_id(store, name)
+    deleted = _release(store, members.c.collection_id == collection_id)
+    with store.db.write() as connection:
+        refilled = exists().where(members.c.collection_id == collection_id)
+        connection.execute(collections.delete().where(collections.c.id == collection_id, ~refilled))
+    return deleted
+
+
+def _release(store: Store, which: ColumnElement[bool]) -> int:
+    known = versions.every(store)
+    image = tables.images.c
+    deleted = 0
+    while rows := store.db.all(select(members.c.id, members.c.image_id).where(which).limit(PAGE)):
+        ids = sorted({row.image_id for row in rows})
+        stale = [key for version in known for key in serving.cache_keys(store, version, ids)]
+        with store.db.write() as connection:
+            # Waits for whoever is adding a feature or a name to these images, so that the checks below see it.
+            connection.execute(select(image.id).where(image.id.in_(ids)).order_by(image.id).with_for_update())
+            connection.execute(members.delete().where(members.c.id.in_([row.id for row in rows])))
+            unheld = tables.images.delete().where(image.id.in_(ids), ~exists().where(members.c.image_id == image.id))
+            gone = {row.id: row.location for row in connection.execute(unheld.returning(image.id, image.location))}
+            of_images = select(tables.feature_versions.c.id).where(tables.feature_versions.c.subject == "image")
+            connection.execute(
+                features.delete().where(features.c.version_id.in_(of_images), features.c.entity.in_(gone))
+            )
+            state.next_generation(connection)
+        store.cache.drop(stale)
+        # An image that was left in place is its owner's to delete.
+        store.objects.delete(location for location in gone.values() if not location.startswith("s3://"))
+        deleted += len(gone)
+    store.wait_for_replicas()
+    return deleted

@@ -1,0 +1,55 @@
+"""The step that extracts features, shared by every kind of job that has one."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from wordsight.errors import BadImage, BadInput, TooLarge
+from wordsight.images import extraction
+from wordsight.jobs.kind import Item, Outcome, done, failed, skipped
+from wordsight.jobs.run import Run
+from wordsight.sources.failures import FetchFailed
+from wordsight.store import versions
+from wordsight.store.versions import Version
+
+
+def fix_versions(run: Run, features: Sequence[str]) -> list[Version]:
+    """Settle the versions once, while planning, so that all workers extract the same whatever their settings."""
+    if "features" not in run.progress:
+        run.report(features=[version.reference for version in extraction.targets(run.store, features)])
+    return fixed_versions(run)
+
+
+def fixed_versions(run: Run) -> list[Version]:
+    return [versions.lookup(run.store, reference) for reference in run.progress["features"]]
+
+
+def refused(error: BadInput) -> Outcome:
+    """The outcome of an image that could not be used."""
+    if isinstance(error, FetchFailed):
+        return failed(error.cause, host=error.host or None)
+    cause = "not a whole image" if isinstance(error, BadImage) else "too large" if isinstance(error, TooLarge) else None
+    return failed(cause or "cannot be read", str(error))
+
+
+def extract_step(run: Run, _: Any, items: list[Item]) -> list[Outcome]:
+    """Each item's data is `{"id": image id}`, with `"new": true` if the job has already done something for it."""
+    worked = extraction.fill(run.store, fixed_versions(run), [item.data["id"] for item in items])
+
+    def outcome(image_id: str, is_new: bool) -> Outcome:
+        if error := worked.get(image_id):
+            return refused(error)
+        return done() if is_new or image_id in worked else skipped()
+
+    return [outcome(item.data["id"], item.data.get("new", False)) for item in items]
+
+
+def versions_result(run: Run, *_: Any) -> dict[str, Any]:
+    """A job's result: the versions extracted, the plan's notes, and what to do about versions that are not served."""
+    extracted = fixed_versions(run)
+    notes = [
+        f"{version.reference} is stored beside the served version. "
+        f"To serve it: wordsight backfill --features {version.reference} --switch"
+        for version in extracted
+        if not version.served
+    ]
+    return {"features": [version.reference for version in extracted], "notes": run.progress.get("notes", []) + notes}

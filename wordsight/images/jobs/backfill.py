@@ -1,0 +1,60 @@
+"""`backfill`: extract features for stored images that lack them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from wordsight.encoders.specs import configured
+from wordsight.images import catalogue
+from wordsight.images.extract_step import extract_step, fix_versions, fixed_versions, versions_result
+from wordsight.images.schemas import BackfillParams
+from wordsight.jobs.kind import Item, Kind, Step, skipped
+from wordsight.jobs.run import Run
+from wordsight.store import versions
+from wordsight.store.tables import members
+
+
+def plan(run: Run, params: BackfillParams) -> Iterator[Item]:
+    if params.dry_run:
+        return
+    chosen = catalogue.selected(run.store, params)
+    wanted = fix_versions(run, params.features)
+    complete = catalogue.has(wanted)
+    if params.damaged:
+        chosen = chosen.where(catalogue.has_damaged(wanted))
+    if "already" not in run.progress:
+        # Counted once: after a restart, the job's own work would be among them.
+        run.report(already=catalogue.count(run.store, chosen.where(complete)))
+    if already := run.progress["already"]:
+        yield Item("already extracted", size=already, outcome=skipped())
+    lacking = chosen.where(~complete)
+    if params.limit:
+        if "through" not in run.progress:
+            run.report(through=catalogue.position_of(run.store, lacking, params.limit))
+        lacking = lacking.where(members.c.id <= run.progress["through"])
+    for page in catalogue.pages(run.store, lacking):
+        yield from (Item(row.name, {"id": row.image_id}, key=row.image_id) for row in page)
+
+
+def finish(run: Run, params: BackfillParams) -> dict[str, Any]:
+    if params.dry_run:
+        return _dry_run(run, params)
+    if params.switch:
+        for version in fixed_versions(run)[: len(params.features)]:
+            catalogue.switch(run.store, version)
+    return versions_result(run)
+
+
+def _dry_run(run: Run, params: BackfillParams) -> dict[str, Any]:
+    chosen = catalogue.selected(run.store, params)
+    total = catalogue.count(run.store, chosen)
+    missing = {}
+    for feature in params.features:
+        name, _, digest = feature.partition("@")
+        digest = versions.lookup(run.store, feature).version if digest else configured(name, run.settings).version
+        version = versions.find(run.store, name, digest)
+        lacking = catalogue.count(run.store, chosen.where(~catalogue.has([version]))) if version else total
+        missing[f"{name}@{digest}"] = lacking
+    return {"images": total, "missing": missing}
+
+
+KIND = Kind(BackfillParams, plan=plan, steps=[Step("extract", extract_step)], finish=finish)

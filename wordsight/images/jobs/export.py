@@ -1,0 +1,56 @@
+"""`export`: stream images' features into one Parquet file."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import orjson
+
+from wordsight.encoders.specs import ExtractorSpec
+from wordsight.images import catalogue
+from wordsight.images.schemas import ExportParams
+from wordsight.jobs.kind import Kind
+from wordsight.jobs.run import Run
+from wordsight.store import features, versions
+
+
+def export(run: Run, params: ExportParams) -> dict[str, Any]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    until = params.until or datetime.fromtimestamp(run.created_at, UTC)
+    chosen = catalogue.selected(run.store, params.model_copy(update={"until": until}))
+    wanted = [versions.lookup(run.store, feature) for feature in params.features]
+    recipe = {"features": [version.reference for version in wanted], "until": until.isoformat()}
+    run.report(**recipe, stage="exporting", completed=0, of=catalogue.count(run.store, chosen))
+
+    types = {
+        "vector": pa.list_(pa.float32()),
+        "labels": pa.list_(pa.struct([("label", pa.string()), ("score", pa.float64())])),
+        "text": pa.string(),
+    }
+    # A column is named without its version, so a pinned export matches the one that it repeats.
+    names = [version.name for version in wanted]
+    names = [v.reference if names.count(v.name) > 1 else v.name for v in wanted]
+    fields = [(name, pa.string()) for name in catalogue.MEMBER_FIELDS]
+    fields += [
+        (name, types[ExtractorSpec.model_validate(v.spec).output]) for name, v in zip(names, wanted, strict=True)
+    ]
+    schema = pa.schema(fields, metadata={"wordsight": orjson.dumps(recipe)})
+
+    path = run.scratch / "export.parquet"
+    rows, missing = 0, dict.fromkeys(names, 0)
+    with pq.ParquetWriter(path, schema, use_dictionary=["collection", "licence"]) as writer:
+        for page in catalogue.pages(run.store, chosen):
+            ids = [row.image_id for row in page]
+            columns: list[Any] = list(zip(*page, strict=True))[: len(catalogue.MEMBER_FIELDS)]
+            for name, version in zip(names, wanted, strict=True):
+                in_time = features.present(run.store, version, ids, until.timestamp())
+                values = features.get(run.store, version, list(in_time))
+                missing[name] += sum(image_id not in values for image_id in ids)
+                columns.append([values.get(image_id) for image_id in ids])
+            writer.write_table(pa.table(columns, schema=schema))
+            run.report(completed=(rows := rows + len(page)))
+    return {"file": run.save(path), "rows": rows, "missing": missing, **recipe}
+
+
+KIND = Kind(ExportParams, finish=export)

@@ -1,0 +1,61 @@
+"""Uploading images, serving their features, and searching them."""
+
+from typing import Any
+
+from wordsight.encoders.specs import feature_names
+from wordsight.errors import BadImage, BadInput
+from wordsight.images import extraction
+from wordsight.images.operations import extract_features
+from wordsight.images.schemas import FeaturesRequest, SearchRequest, UploadQuery
+from wordsight.images.search import nearest_images
+from wordsight.inference.operations import Infer
+from wordsight.store import images, serving, versions
+from wordsight.store.features import Failed
+from wordsight.store.store import Store
+
+
+def upload(store: Store, infer: Infer, data: bytes, file_name: str | None, query: UploadQuery) -> str:
+    wanted = [version.reference for version in extraction.targets(store, query.features)]
+    image = images.Incoming("", data)
+    image.name = query.name or (file_name or image.id[:12])[-200:]
+    if isinstance(refusal := images.add(store, query.collection, [image])[0], BadInput):
+        raise refusal
+    if wanted and (error := infer(extract_features, wanted, [image.id])[0]):
+        raise BadImage(error)
+    return image.id
+
+
+def look_up(store: Store, request: FeaturesRequest) -> dict[str, Any]:
+    """The reply to `/v1/features`, with vectors as arrays."""
+    columns = {feature: _column(store, feature, request.images) for feature in request.features}
+    return {
+        "results": [
+            {"id": image_id, "features": {feature: column[row] for feature, column in columns.items()}}
+            for row, image_id in enumerate(request.images)
+        ]
+    }
+
+
+def _column(store: Store, feature: str, ids: list[str]) -> list[dict[str, Any]]:
+    name, _, digest = feature.partition("@")
+    version = versions.lookup(store, feature) if digest else versions.find(store, name)
+    if version is None:
+        if name not in feature_names(store.settings):
+            raise BadInput(f"features: there is no {name!r}. Choose from: {', '.join(feature_names(store.settings))}.")
+        return [entry(None, None)] * len(ids)
+    values = serving.get(store, version, ids)
+    return [entry(version.version, values.get(image_id)) for image_id in ids]
+
+
+def entry(version: str | None, value: Any) -> dict[str, Any]:
+    if isinstance(value, Failed):
+        return {"status": "failed", "version": version, "value": None, "error": value.error}
+    return {"status": "missing" if value is None else "present", "version": version, "value": value}
+
+
+def search(store: Store, infer: Infer, request: SearchRequest) -> dict[str, Any]:
+    feature = versions.lookup(store, request.feature).reference
+    options = {"feature": feature, "collection": request.collection, "limit": request.limit}
+    return {
+        "results": infer(nearest_images, options, [request.model_dump(include={"text", "image"}, exclude_none=True)])[0]
+    }

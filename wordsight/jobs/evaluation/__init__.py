@@ -1,1 +1,0 @@
-"""The two halves of the `evaluate` job."""

@@ -1,1 +1,0 @@
-"""What the re-ranking jobs share."""

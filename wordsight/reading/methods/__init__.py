@@ -1,0 +1,1 @@
+"""Reading methods: arrays in, words out, no storage."""

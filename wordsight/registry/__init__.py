@@ -1,0 +1,1 @@
+"""The models of every task: listing, comparing and promoting them."""

@@ -1,0 +1,20 @@
+"""`evaluate`: compare models of one task on files with known answers."""
+
+from typing import Annotated, Any
+
+from pydantic import Field, RootModel
+
+from wordsight.jobs.kind import Kind
+from wordsight.jobs.run import Run
+from wordsight.rerank import evaluation as rerank
+from wordsight.similarity import evaluation as similarity
+
+EvaluateParams = RootModel[Annotated[similarity.Params | rerank.Params, Field(discriminator="task")]]
+
+
+def evaluate(run: Run, params: EvaluateParams) -> dict[str, Any]:
+    task = params.root
+    return similarity.evaluate(run, task) if isinstance(task, similarity.Params) else rerank.evaluate(run, task)
+
+
+KIND = Kind(EvaluateParams, finish=evaluate, finish_queue="train")

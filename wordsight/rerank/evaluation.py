@@ -1,0 +1,137 @@
+"""Re-ranking models against true words, each beside a control with shuffled context."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from wordsight.errors import BadInput
+from wordsight.formats.words import read_words
+from wordsight.images import catalogue
+from wordsight.jobs.run import Run
+from wordsight.rerank.formats.cocotext_results import Result, is_results, read_results, write_results
+from wordsight.rerank.methods.metrics import shuffled_owners
+from wordsight.rerank.methods.text import fold
+from wordsight.rerank.report import Words, outcomes_of, report
+from wordsight.rerank.schemas import Context, Item, RerankRequest
+from wordsight.rerank.service import choose, rerank
+from wordsight.rerank.training.data import members, picture_of, read_entries
+from wordsight.schemas.base import Lang, Name, Schema
+from wordsight.schemas.jobs import Input
+from wordsight.store.sql import batched
+
+_BATCH = 256
+
+
+class Params(Schema):
+    task: Literal["rerank"]
+    files: list[Input] = Field(min_length=1, max_length=32)
+    """Lists with their `truth`, or COCO-Text results."""
+    models: list[Name] = Field(default=["default"], min_length=1, max_length=32)
+    lang: Lang = "en"
+    lexicon: Input | None = None
+    """Words for the models to expect."""
+    dictionary: Input | None = None
+    """The words that `dict` accuracy is counted over."""
+    annotations: Input | None = None
+    """The COCO-Text file that holds the truth of results files."""
+    collection: Name | None = None
+    """The ingested COCO-Text photos, which give results files their context."""
+    write_results: bool = False
+    """The job's `file` is then the first model's readings in the COCO-Text results format."""
+    seed: int = Field(default=0, ge=0)
+
+
+@dataclass
+class _File:
+    """Read again for each model, so that only a few numbers a word are held."""
+
+    name: str
+    items: Callable[[], Iterable[Item]]
+    pictures: list[str] = field(default_factory=list)
+    scenes: dict[str, tuple[str | None, Context | None]] = field(default_factory=dict)
+    known: list[bool] = field(default_factory=list)
+
+    def shuffled(self, seed: int) -> Iterator[Item]:
+        for item, donor in zip(self.items(), shuffled_owners(self.pictures, seed), strict=True):
+            image, context = self.scenes[self.pictures[donor]]
+            yield item.model_copy(update={"image": image, "context": context})
+
+
+def evaluate(run: Run, params: Params) -> dict[str, Any]:
+    models = {name: choose(run.store, name) for name in params.models}
+    dictionary = params.dictionary and {fold(word) for word in read_words(run.path(params.dictionary))}
+    lexicon = list(read_words(run.path(params.lexicon))) if params.lexicon else []
+    notes: list[str] = []
+    files = [_survey(run, params, run.path(file), dictionary or set(), notes) for file in params.files]
+    has_scenes = any(any(scene) for file in files for scene in file.scenes.values())
+    rows = [("recogniser", "recogniser@built-in", False)]
+    for name, model in models.items():
+        rows += [(name, model.pinned, False)] * (name != "recogniser")
+        rows += [(name, model.pinned, True)] * (model.reads_context and has_scenes)
+    run.report(stage="scoring", completed=0, of=len(rows) * sum(len(file.pictures) for file in files))
+
+    def results(model: str, items: Iterable[Item]) -> Iterator[tuple[Item, list[dict[str, Any]], list[str]]]:
+        """Each item with its candidates, and with the recogniser's order."""
+        for batch in batched(items, _BATCH):
+            asked = partial(RerankRequest.model_construct, items=batch, lang=params.lang, lexicon=lexicon)
+            after, before = (rerank(run.store, run.infer, asked(model=own))["results"] for own in (model, rows[0][1]))
+            for item, new, old in zip(batch, after, before, strict=True):
+                yield item, new["candidates"], [candidate["text"] for candidate in old["candidates"]]
+            run.report(completed=min(run.progress["completed"] + len(batch), run.progress["of"]))
+
+    outcomes = {
+        (name, control): [outcomes_of(results(model, f.shuffled(params.seed) if control else f.items())) for f in files]
+        for name, model, control in rows
+    }
+    words = [Words(file.name, file.pictures, np.array(file.known) if dictionary else None) for file in files]
+    pinned = {name: model.pinned for name, model in models.items()}
+    found = report(words, outcomes, params.seed) | {"task": "rerank", "models": pinned, "notes": notes}
+    if params.write_results:
+        scored = results(models[params.models[0]].pinned, (item for file in files for item in file.items()))
+        write_results(path := run.scratch / "results.json", (_result(run, item, own[0]) for item, own, _ in scored))
+        found["file"] = run.save(path)
+    return found
+
+
+def _survey(run: Run, params: Params, path: Path, dictionary: set[str], notes: list[str]) -> _File:
+    file = _File(path.name, partial(read_entries, path, Item))
+    if is_results(path):
+        file.items = _matched_results(run, params, path, notes).__iter__
+    for item in file.items():
+        if params.write_results and item.box is None:
+            raise BadInput(f"{path.name}: the list {item.id!r} has no box, which the COCO-Text results format needs")
+        file.pictures.append(picture_of(item))
+        file.scenes.setdefault(picture_of(item), (item.image, item.context))
+        file.known.append(fold(item.truth or "") in dictionary)
+    return file
+
+
+def _matched_results(run: Run, params: Params, path: Path, notes: list[str]) -> list[Item]:
+    if not params.annotations:
+        raise BadInput(f"{path.name} is a JSON list. Lists go one a line; COCO-Text results need --annotations.")
+    pages = members(run, params.collection) if params.collection else ()
+    stored = {row.external_id: row.image_id for page in pages for row in page}
+    items = list(read_results(path, run.path(params.annotations)))
+    matched = [item.model_copy(update={"image": stored.get(str(item.id))}) for item in items if item.truth is not None]
+    if not matched:
+        raise BadInput(f"{path.name}: no box overlaps an annotated word")
+    if len(matched) < len(items):
+        notes.append(
+            f"{path.name}: {len(items) - len(matched):,} boxes overlap no annotated word, and are not counted."
+        )
+    return matched
+
+
+def _result(run: Run, item: Item, best: dict[str, Any]) -> Result:
+    """The image's id is the number that ends its name, as in COCO_train2014_000000000064.jpg, or else the list's id."""
+    held = catalogue.describe_image(run.store, item.image)["members"] if item.image else []
+    for name in (*(member["name"] for member in held), str(item.id)):
+        if item.box and (number := re.search(r"(\d+)(\.[A-Za-z]+)?$", name)):
+            return Result(image_id=int(number[1]), bbox=item.box, utf8_string=best["text"], score=best["score"])
+    raise BadInput(f"The list {item.id!r} has no COCO image id: neither its image's name nor its id ends in a number.")

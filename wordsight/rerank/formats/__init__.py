@@ -1,0 +1,1 @@
+"""Other engines' and tools' files of readings."""

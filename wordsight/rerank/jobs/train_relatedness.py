@@ -1,0 +1,106 @@
+"""`train-relatedness`: fit an FDCLSTM to scenes, lists or an ingested COCO-Text collection."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pydantic import Field
+
+from wordsight.errors import BadInput
+from wordsight.jobs.kind import Kind
+from wordsight.jobs.run import Run
+from wordsight.rerank import paper
+from wordsight.rerank.methods import samples
+from wordsight.rerank.methods.readings import Lexicon, readings_of
+from wordsight.rerank.methods.samples import Sample
+from wordsight.rerank.schemas import Context, Item, Scene
+from wordsight.rerank.scorers import BUILT_IN
+from wordsight.rerank.training import learning
+from wordsight.rerank.training.data import read_sources
+from wordsight.rerank.training.learning import JobSenses, TrainParams
+from wordsight.store import models
+
+if TYPE_CHECKING:
+    from wordsight.rerank.methods.training import Training
+
+_HELD_OUT_PARTS = 10
+_LEAST_FOR_TRAINING = 4
+
+
+class RelatednessParams(TrainParams):
+    attention: bool = False
+    """The `_AT` form: attention over the LSTM's states, and batch norm after the convolutions."""
+    epochs: int = Field(default=12, ge=1, le=1000)
+    """At most. Training stops once the held-out loss has not fallen for two."""
+    dropout: float = Field(default=0.7, ge=0, le=0.9)
+
+
+def train(run: Run, params: RelatednessParams) -> dict[str, Any]:
+    from wordsight.rerank.methods.training import Training
+
+    models.check_new_name(run.store, "rerank", params.name, BUILT_IN)
+    entries, data = read_sources(run, [*params.files, *params.scenes])
+    senses = JobSenses(run)
+    made = zip(entries, learning.contexts(entries, senses), strict=True)
+    usable = [(entry, sample) for entry, context in made if (sample := _sample(entry, context, params)).right]
+    if all(sample.context == Context() for _, sample in usable):
+        raise BadInput("files: nothing here has both words and a context or an image, so there is nothing to relate.")
+    # With few pictures the first tenth may be empty, and then it grows until it holds one.
+    parts = [learning.part_of(entry, params.seed) for entry, _ in usable]
+    limit = max(_HELD_OUT_PARTS, min(parts) + 1)
+    fitted, held = ([own for own, part in zip(usable, parts, strict=True) if (part < limit) == side] for side in (0, 1))
+    if len(fitted) < _LEAST_FOR_TRAINING:
+        raise BadInput(f"files: training needs words from more pictures. There are {len(usable)} lists and scenes.")
+
+    options = params.model_dump(include={"attention", "dropout", "seed"})
+    training = Training([own for _, own in fitted], [own for _, own in held], senses.word_vectors, **options)
+    _run_epochs(run, training, params.epochs)
+
+    pairs = {params.name: training.held_out_metrics()}
+    tables = [learning.table(f"On the words of {len(held):,} held-out lists and scenes", pairs)]
+    metrics = pairs
+    if lists := [entry for entry, _ in held if isinstance(entry, Item)]:
+
+        def scorer(lexicon: bool) -> learning.Scorer:
+            return lambda cases: paper.relatedness(
+                cases, senses, lambda asked: list(training.model.logits(asked, senses.word_vectors)), lexicon=lexicon
+            )
+
+        scorers = {f"{params.name}+lexicon": scorer(True), params.name: scorer(False)}
+        rows = learning.held_out_metrics(lists, params.lang, scorers, params.seed)
+        tables.append(learning.table(f"Top-1 accuracy in % on {len(lists):,} held-out lists", rows))
+        metrics = rows | {params.name: rows[params.name] | pairs[params.name]}
+    data |= {"held_out": len(held), "without_words": len(entries) - len(usable)}
+    record = {
+        "data": data,
+        **options,
+        **learning.provenance(run, entries),
+        "metrics": metrics,
+        "curves": learning.curves(training.losses),
+    }
+    seen = np.unique([learning.fingerprint(entry) for entry, _ in fitted])
+    model = models.save(
+        run.store, "rerank", params.name, "relatedness", training.model.arrays() | {"seen": seen}, record, run.job_id
+    )
+    return learning.outcome(model, tables, [f"Kept epoch {training.best_epoch} of {len(training.losses)}."])
+
+
+def _sample(entry: Item | Scene, context: Context, params: RelatednessParams) -> Sample:
+    if isinstance(entry, Scene):
+        return samples.of_scene(context, entry.words, entry.lang or params.lang, params.seed)
+    return samples.of_list(context, entry.truth or "", readings_of(entry, Lexicon()).texts)
+
+
+def _run_epochs(run: Run, training: "Training", epochs: int) -> None:
+    import safetensors.numpy
+
+    if saved := run.load_checkpoint():
+        training.resume(safetensors.numpy.load(saved))
+        run.report(resumed_after_epoch=len(training.losses))
+    while len(training.losses) < epochs and not training.has_stalled:
+        run.report(stage="training", completed=len(training.losses), of=epochs, curves=learning.curves(training.losses))
+        training.run_epoch(run.check)
+        run.save_checkpoint(safetensors.numpy.save(training.checkpoint()))
+    training.keep_best()
+
+
+KIND = Kind(RelatednessParams, finish=train, finish_queue="train")

@@ -1,0 +1,1 @@
+"""Re-ranking methods: readings and their context in, scores out, no storage."""

@@ -1,0 +1,52 @@
+"""A picture's context as terms to compare words with, and a list with all that is known around it."""
+
+from dataclasses import dataclass
+
+from wordsight.encoders.arrays import Floats
+from wordsight.rerank.methods.language import language
+from wordsight.rerank.methods.readings import Readings
+from wordsight.rerank.methods.text import key, runs
+from wordsight.rerank.schemas import Context
+
+_FUNCTION_WORD_ZIPF = 5.9
+
+
+@dataclass(frozen=True)
+class Case:
+    """A list to score."""
+
+    readings: Readings
+    lang: str = "en"
+    context: Context | None = None
+    """From the request. It wins over the image's."""
+    image: str | None = None
+
+
+@dataclass(frozen=True)
+class Sight:
+    """What is known of a picture."""
+
+    context: Context
+    vector: Floats | None = None
+    """From SigLIP 2."""
+
+
+def labels(context: Context, unscored: float) -> dict[str, float]:
+    """Objects and places in plain words, with the classifier's confidence."""
+    found: dict[str, float] = {}
+    for label in (*context.objects, *context.places):
+        if name := key(label.label):
+            found[name] = max(found.get(name, 0.0), unscored if label.score is None else label.score)
+    return found
+
+
+def caption_words(context: Context, lang: str) -> list[str]:
+    """Without function words, whether the caption is in English or in `lang`."""
+    known = [language(own) for own in {"en", lang}]
+    return [word for word in runs(context.caption or "") if all(own.zipf(word) < _FUNCTION_WORD_ZIPF for own in known)]
+
+
+def tokens(context: Context) -> tuple[list[str], list[str], list[str]]:
+    """The single words of the objects, of the places and of the caption."""
+    objects, places = ([run for label in own for run in runs(label.label)] for own in (context.objects, context.places))
+    return objects, places, list(runs(context.caption or ""))

@@ -1,0 +1,127 @@
+"""What a language says about a reading: how common it is, and how much it looks like a word."""
+
+import math
+from collections.abc import Iterable
+from functools import cache, cached_property, lru_cache
+from itertools import islice, pairwise
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+from wordsight.rerank.methods.spelling import SpellingModel
+from wordsight.rerank.methods.text import runs, unaccented
+
+_OF_WORDS = ("zipf", "common", "long_common", "letters", "foreign", "likeness", "pieces")
+OF_SHAPES = ("no_letters", "code", "switches")
+FEATURES = (*_OF_WORDS, *OF_SHAPES)
+
+_COMMONEST_ZIPF = 5.5
+"""Signs are not running text: `the` and `to` are no likelier on them than `stop`."""
+_UNKNOWN_PROBABILITY = 1e-9
+_SPELLING_WORDS = 100_000
+_LONG = 8
+_CAMEL_JOINT = regex.compile(r"(?<=\p{Ll})(?=\p{Lu}\p{Ll})")
+_ON_SIGNS_EVERYWHERE = ("en", "es", "fr", "de", "it", "pt")
+
+
+def _zipfs(path: str) -> dict[str, float]:
+    """Log10 of each word's occurrences in a billion, commonest first."""
+    import wordfreq
+
+    zipfs: dict[str, float] = {}
+    for centibels, words in enumerate(wordfreq.read_cBpack(path)):
+        zipfs |= dict.fromkeys(words, 9 - centibels / 100)
+    return zipfs
+
+
+@cache
+def _foreign_zipfs() -> dict[str, float]:
+    import wordfreq
+
+    paths = wordfreq.available_languages("small")
+    found: dict[str, float] = {}
+    for lang in _ON_SIGNS_EVERYWHERE:
+        found |= {word: zipf for word, zipf in _zipfs(paths[lang]).items() if zipf > found.get(word, 0)}
+    return found
+
+
+class Language:
+    def __init__(self, zipfs: dict[str, float]) -> None:
+        self._zipfs = zipfs
+
+    def zipf(self, word: str) -> float:
+        """Of a folded word; 0 if unknown. An accent never counts against it: `café` is as common as `cafe`."""
+        return max(self._zipfs.get(word, 0.0), self._zipfs.get(unaccented(word), 0.0))
+
+    def log_probability(self, text: str) -> float:
+        """The unigram model, smoothed so that an unknown word is ten times rarer than the rarest known."""
+        return sum(math.log(self._probability(run) + _UNKNOWN_PROBABILITY) for run in runs(text) or ("",))
+
+    def _probability(self, run: str) -> float:
+        # wordfreq counts all numbers of one length together, as zeros.
+        shape, alike = ("0" * len(run), len(run)) if len(run) > 1 and run.isdecimal() else (run, 0)
+        return 10 ** (zipf - 9 - alike) if (zipf := self.zipf(shape)) else 0.0
+
+    @cached_property
+    def _spelling(self) -> SpellingModel:
+        words = [unaccented(word) for word in islice(self._zipfs, _SPELLING_WORDS) if word.isalpha()]
+        return SpellingModel(words or ["a"])
+
+    def describe(self, tokens: Iterable[tuple[str, bool]]) -> dict[tuple[str, bool], NDArray[np.float64]]:
+        """`FEATURES` of each (text without spaces, whether the lexicon holds it)."""
+        parts = {token: self._parts(token[0]) for token in tokens}
+        words = list({run for own in parts.values() for run in own if not run.isdecimal()})
+        likeness = dict(zip(words, self._spelling.word_likeness([unaccented(word) for word in words]), strict=True))
+        described = {token: self._describe(own, token[1], likeness) if token[0] else {} for token, own in parts.items()}
+        return {token: np.array([found.get(name, 0.0) for name in FEATURES]) for token, found in described.items()}
+
+    def _parts(self, text: str) -> tuple[str, ...]:
+        """Its runs. Case plays no other part than this: `FreshMart` is two words, as the whole is none."""
+        whole, split = runs(text), runs(_CAMEL_JOINT.sub(" ", text))
+        return split if split != whole and min(map(self.zipf, split)) > min(map(self.zipf, whole)) + 2 else whole
+
+    def _describe(self, parts: tuple[str, ...], listed: bool, likeness: dict[str, float]) -> dict[str, float]:
+        words = [run for run in parts if not run.isdecimal()]
+        length = sum(map(len, parts))
+        zipf, alike = min(map(self.zipf, parts), default=0.0), sum(likeness[word] for word in words)
+        if listed:  # As common and as well spelt as any word of its length.
+            return _frequency(_COMMONEST_ZIPF, length) | {"likeness": max(alike, length)}
+        # No number or code is likelier than another of its shape, so the recogniser alone chooses among them.
+        if not words:
+            return {"no_letters": 1}
+        if len(words) < len(parts):
+            switches = min(sum(a.isdecimal() != b.isdecimal() for a, b in pairwise(parts)), 3)
+            # A long run of letters is still a word: slipping a digit into it must not hide its odd spelling.
+            oddness = sum(min(likeness[word], 0.0) for word in words if len(word) >= _LONG)
+            return {"code": 1, "switches": switches, "likeness": oddness}
+        found = _frequency(zipf, length) | {"likeness": alike, "pieces": len(words) - 1}
+        if len(words) == 1:
+            found["foreign"] = max(_foreign_zipfs().get(words[0], 0.0) - max(zipf, 2), 0)
+        return found
+
+
+def _frequency(zipf: float, length: int) -> dict[str, float]:
+    """Most short strings are some word, so frequency says more the longer the word is."""
+    zipf = min(zipf, _COMMONEST_ZIPF - max(4 - length, 0) / 2)
+    long_common = zipf * min(length, _LONG) / _LONG
+    return {"zipf": zipf, "common": max(zipf - 2, 0), "long_common": long_common, "letters": min(length, 2 * _LONG)}
+
+
+@lru_cache(maxsize=256)
+def _word_list(lang: str) -> str | None:
+    import langcodes
+    import wordfreq
+
+    paths: dict[str, str] = wordfreq.available_languages()
+    return paths.get(lang) or paths.get(langcodes.closest_match(lang, list(paths), max_distance=25)[0])
+
+
+@lru_cache(maxsize=8)
+def _loaded(path: str | None) -> Language:
+    return Language(_zipfs(path) if path else {})
+
+
+def language(lang: str) -> Language:
+    """A language that wordfreq lacks knows no words."""
+    return _loaded(_word_list(lang))

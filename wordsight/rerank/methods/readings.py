@@ -1,0 +1,104 @@
+"""Any item as one list of readings with log probabilities, and a user's lexicon."""
+
+import bisect
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordsight.rerank.methods.beam import Lattice, beam_search, ctc_lattice, likeliest
+from wordsight.rerank.methods.listwise import log_softmax
+from wordsight.rerank.methods.text import fold, key, runs
+from wordsight.rerank.schemas import Candidate, Ctc, Item
+
+Vector = NDArray[np.float64]
+
+_LEAST_LOG_SCORE = -30.0
+_KEPT_FROM_BEAM = 16
+_KEPT_FROM_LEXICON = 4
+
+
+class Lexicon:
+    """Words that a user expects. An entry of several words stands for itself and for each of them."""
+
+    def __init__(self, entries: Iterable[str] = ()) -> None:
+        self._keys = {key(part) for entry in entries for part in (entry, *entry.split())} - {""}
+        self._spellings = sorted(entry.replace(" ", "") for entry in self._keys)
+
+    def __bool__(self) -> bool:
+        return bool(self._keys)
+
+    def __contains__(self, text: str) -> bool:
+        return key(text) in self._keys
+
+    def may_start(self, prefix: str) -> bool:
+        start = "".join(runs(prefix))
+        at = bisect.bisect_left(self._spellings, start)
+        return at < len(self._spellings) and self._spellings[at].startswith(start)
+
+
+@dataclass(frozen=True)
+class Readings:
+    """Distinct readings, the recogniser's best first."""
+
+    texts: list[str]
+    log_scores: Vector
+    """Log probabilities that sum to 1 over the list."""
+    ranks_only: bool = False
+    """The recogniser gave no scores, and these fall with the square of the rank."""
+
+
+def readings_of(item: Item, lexicon: Lexicon) -> Readings:
+    if item.candidates is not None:
+        log_scores, ranks_only = _log_scores(item.candidates)
+        return _merged([candidate.text for candidate in item.candidates], log_scores, ranks_only)
+    if item.ctc is not None:
+        return expand(_ctc(item.ctc), lexicon)
+    steps = [
+        likeliest([choice.text for choice in choices], np.exp(log_softmax(_log_scores(choices)[0])))
+        for choices in item.characters or []
+    ]
+    return expand(Lattice(steps, ctc=False), lexicon)
+
+
+def expand(lattice: Lattice, lexicon: Lexicon) -> Readings:
+    """The k best readings, and the best that the lexicon holds however far down they lie."""
+    found = dict(list(beam_search(lattice).items())[:_KEPT_FROM_BEAM])
+    if lexicon:
+        listed = [entry for entry in beam_search(lattice, allowed=lexicon.may_start).items() if entry[0] in lexicon]
+        found = dict(listed[:_KEPT_FROM_LEXICON]) | found
+    return _merged([" ".join(text.split()) for text in found], np.array(list(found.values())), ranks_only=False)
+
+
+def _log_scores(candidates: Sequence[Candidate]) -> tuple[Vector, bool]:
+    scores = np.array([candidate.score or 0.0 for candidate in candidates])
+    ranks = np.arange(1.0, len(scores) + 1)
+    if not scores.any() or np.array_equal(scores, ranks):
+        return -2 * np.log(ranks), True
+    with np.errstate(divide="ignore", over="ignore"):
+        logs = scores if scores.min() < 0 else np.log(scores)
+        return np.maximum(logs - logs.max(), _LEAST_LOG_SCORE), False
+
+
+def _merged(texts: list[str], log_scores: Vector, ranks_only: bool) -> Readings:
+    totals: dict[str, float] = {}
+    for text, score in zip(texts, log_scores.tolist(), strict=True):
+        totals[text] = float(np.logaddexp(totals[text], score)) if text in totals else score
+    order = sorted(totals, key=lambda text: -totals[text])
+    return Readings(order, log_softmax(np.array([totals[text] for text in order])), ranks_only)
+
+
+def _ctc(ctc: Ctc) -> Lattice:
+    matrix = np.array(ctc.matrix).clip(-1e30, 1e30)
+    blank = ctc.blank % matrix.shape[1]
+    alphabet = list(ctc.alphabet)
+    alphabet[blank : blank + (len(alphabet) == matrix.shape[1])] = [""]
+    if matrix.min() >= 0 and matrix.sum(axis=1).max() <= 1.1:  # probabilities, perhaps rounded
+        matrix = np.log(np.maximum(matrix, 1e-30))
+    return ctc_lattice(np.exp(log_softmax(matrix)), alphabet)
+
+
+def is_truth(readings: Readings, truth: str) -> NDArray[np.bool_]:
+    """Which readings are right, case folded: [k]."""
+    return np.array([fold(text) == fold(truth) for text in readings.texts])

@@ -1,0 +1,105 @@
+"""An FDCLSTM with its vocabularies and counts: words and contexts in, logits out."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from wordsight.encoders.arrays import Floats
+from wordsight.rerank.methods.context import tokens
+from wordsight.rerank.methods.counts import SceneCounts, packed, unpacked
+from wordsight.rerank.methods.fdclstm import CONTEXT_TOKENS, Fdclstm, Tokens
+from wordsight.rerank.methods.listwise import Array
+from wordsight.rerank.methods.text import key
+from wordsight.rerank.schemas import Context
+
+Embed = Callable[[Sequence[str]], Mapping[str, Floats]]
+
+_CONTEXTS_AT_ONCE = 256
+
+
+class Group(NamedTuple):
+    """A context and the words to score against it."""
+
+    sources: Sequence[Sequence[str]]
+    """The tokens of its objects, places and caption."""
+    words: Sequence[str]
+    counted: int = 0
+    """How many of the first words went into the counts with this very context."""
+
+    @property
+    def terms(self) -> list[str]:
+        """The empty string stands for no context."""
+        return [token for source in self.sources for token in source][:CONTEXT_TOKENS] or [""]
+
+
+class Relatedness:
+    def __init__(
+        self, words: Sequence[str], terms: Sequence[str], counts: SceneCounts, dim: int, attention: bool
+    ) -> None:
+        self._words, self._terms = ({name: at for at, name in enumerate(own, 1)} for own in (words, terms))
+        self.counts = counts
+        self.reads_captions = True
+        """False if it saw none in training."""
+        self.network = Fdclstm(len(words), len(terms), dim, attention).eval()
+
+    def inputs(
+        self, groups: Sequence[Group], vectors: Mapping[str, Floats]
+    ) -> tuple[Tokens, Tokens, torch.Tensor, torch.Tensor]:
+        """The network's arguments, for all the groups' words in order."""
+        pairs = [(owner, at, word) for owner, group in enumerate(groups) for at, word in enumerate(group.words)]
+        overlap = [
+            self.counts.overlap(word, groups[owner].sources, counted=at < groups[owner].counted)
+            for owner, at, word in pairs
+        ]
+        return (
+            _tokens([[word] for *_, word in pairs], self._words, vectors),
+            _tokens([group.terms for group in groups], self._terms, vectors),
+            torch.tensor([owner for owner, *_ in pairs]),
+            torch.tensor(overlap),
+        )
+
+    def group_logits(self, groups: Sequence[Group], embed: Embed) -> Iterator[Array]:
+        for start in range(0, len(groups), _CONTEXTS_AT_ONCE):
+            batch = groups[start : start + _CONTEXTS_AT_ONCE]
+            vectors = embed([text for group in batch for text in (*group.words, *group.terms)])
+            with torch.inference_mode():
+                logits = self.network(*self.inputs(batch, vectors), None).double().numpy()
+            yield from np.split(logits, np.cumsum([len(group.words) for group in batch[:-1]]))
+
+    def logits(self, asked: Sequence[tuple[Context, Sequence[str]]], embed: Embed) -> Iterator[Array]:
+        """For each context, a logit for each of its readings."""
+        unread = {} if self.reads_captions else {"caption": None}
+        groups = [Group(tokens(context.model_copy(update=unread)), list(map(key, texts))) for context, texts in asked]
+        return self.group_logits(groups, embed)
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        weights = {f"network.{name}": tensor.numpy() for name, tensor in self.network.state_dict().items()}
+        vocabularies = {"words": packed([*self._words]), "terms": packed([*self._terms])}
+        return weights | vocabularies | self.counts.arrays() | {"reads_captions": np.array(self.reads_captions)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], *, attention: bool) -> "Relatedness":
+        dim = arrays["network.word.change.weight"].shape[1]
+        model = cls(
+            unpacked(arrays["words"]), unpacked(arrays["terms"]), SceneCounts.from_arrays(arrays), dim, attention
+        )
+        model.network.load_state_dict(under("network.", arrays))
+        model.reads_captions = bool(arrays["reads_captions"])
+        return model
+
+
+def under(prefix: str, arrays: Mapping[str, NDArray[Any]]) -> dict[str, torch.Tensor]:
+    return {name.removeprefix(prefix): torch.tensor(array) for name, array in arrays.items() if name.startswith(prefix)}
+
+
+def _tokens(rows: Sequence[Sequence[str]], numbers: Mapping[str, int], vectors: Mapping[str, Floats]) -> Tokens:
+    lengths = torch.tensor([len(row) for row in rows])
+    mask = torch.arange(int(lengths.max())) < lengths[:, None]
+    flat = [token for row in rows for token in row]
+    found = torch.from_numpy(np.array([vectors[token] for token in flat]))
+    pretrained, numbered = torch.zeros(*mask.shape, found.shape[1]), torch.zeros(mask.shape, dtype=torch.long)
+    pretrained[mask], numbered[mask] = found, torch.tensor([numbers.get(token, 0) for token in flat])
+    return Tokens(pretrained, numbered, mask)

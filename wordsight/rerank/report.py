@@ -1,0 +1,93 @@
+"""The figures and tables of a re-ranking evaluation."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wordsight.rerank.methods.metrics import Ranks, calibration_error, gain_interval, rank_of, summary
+from wordsight.rerank.methods.text import fold
+from wordsight.rerank.schemas import Item
+
+SWEEP = range(1, 11)
+_ALL = "all"
+
+
+class Words(NamedTuple):
+    file: str
+    pictures: list[str]
+    in_dictionary: NDArray[np.bool_] | None
+
+
+class Outcomes(NamedTuple):
+    ranks: Ranks
+    """[n, len(SWEEP) + 1]: among the recogniser's first k readings, and last among them all."""
+    confidences: NDArray[np.float64]
+    """[n]: the score of the winning reading."""
+
+
+def outcomes_of(results: Iterable[tuple[Item, list[dict[str, Any]], list[str]]]) -> Outcomes:
+    """From each item, its re-ranked candidates, and its readings in the recogniser's order."""
+    ranks, confidences = [], []
+    for item, candidates, before in results:
+        depth = {text: rank for rank, text in enumerate(before)}
+        order = [(depth[candidate["text"]], candidate["text"]) for candidate in candidates]
+        lists = ([text for rank, text in order if rank < k] for k in (*SWEEP, len(order)))
+        ranks.append([rank_of(item.truth or "", texts) for texts in lists])
+        confidences.append(sum(own["score"] for own in candidates if fold(own["text"]) == fold(order[0][1])))
+    return Outcomes(np.array(ranks), np.array(confidences))
+
+
+def report(
+    files: Sequence[Words], outcomes: Mapping[tuple[str, bool], Sequence[Outcomes]], seed: int
+) -> dict[str, Any]:
+    """`outcomes`: by (model, whether its context was shuffled), an entry for each file. The recogniser is first."""
+    groups = [(file.file, [index]) for index, file in enumerate(files)]
+    groups += [(_ALL, list(range(len(files))))] * (len(files) > 1)
+    results = []
+    for name, chosen in groups:
+        pictures = [picture for index in chosen for picture in files[index].pictures]
+        known = [own for index in chosen if (own := files[index].in_dictionary) is not None]
+        ranks = {row: np.concatenate([own[index].ranks for index in chosen]) for row, own in outcomes.items()}
+        before = next(iter(ranks.values()))[:, -1]
+        for (model, control), swept in ranks.items():
+            final = swept[:, -1]
+            confidences = np.concatenate([outcomes[model, control][index].confidences for index in chosen])
+            result = {"model": model, "shuffled": control, "file": name, "words": len(final)}
+            results.append(
+                result
+                | summary(final, before, np.concatenate(known) if known else None)
+                | {
+                    "gain_interval": gain_interval(final, before, pictures, seed),
+                    "calibration_error": calibration_error(confidences[final > 0], final[final > 0] == 1),
+                    "full_by_k": (100 * (swept[:, :-1] == 1).mean(axis=0)).round(2).tolist(),
+                }
+            )
+    return {"results": results, "tables": [_main_table(results), _sweep_table(results, groups[-1][0])]}
+
+
+def _label(result: dict[str, Any]) -> str:
+    return f"{result['model']}{', shuffled context' * result['shuffled']}"
+
+
+def _main_table(results: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    measures = [name for name in ("full", "dict", "list", "mrr") if any(own[name] is not None for own in results)]
+    rows = [
+        [
+            *(_label(own), own["file"], own["words"]),
+            *("" if own[name] is None else f"{own[name]:.1f}" for name in measures),
+            *(f"{own['gain']:+.1f}", "{:+.1f} to {:+.1f}".format(*own["gain_interval"]), own["fixed"], own["broken"]),
+        ]
+        for own in results
+    ]
+    named = [name.replace("mrr", "MRR") for name in measures]
+    columns = ["model", "file", "words", *named, "gain", "95% interval", "fixed", "broken"]
+    return {"title": "Top-1 accuracy in %, case folded", "columns": columns, "rows": rows}
+
+
+def _sweep_table(results: Sequence[dict[str, Any]], file: str) -> dict[str, Any]:
+    rows = [[_label(own), *(f"{full:.1f}" for full in own["full_by_k"])] for own in results[1:] if own["file"] == file]
+    rows = [row for row in rows if row[0] != "recogniser"]
+    title = "Full accuracy when choosing among the recogniser's first k"
+    return {"title": title, "columns": ["model", *(f"k={k}" for k in SWEEP)], "rows": rows}

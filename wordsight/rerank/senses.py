@@ -1,0 +1,88 @@
+"""What scorers ask of the encoders and the store."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from wordsight.encoders.arrays import Floats
+from wordsight.errors import BadImage, BadInput
+from wordsight.images import extraction
+from wordsight.rerank.methods.context import Sight
+from wordsight.rerank.schemas import Context
+from wordsight.store import features, serving, versions
+from wordsight.store.store import Store
+from wordsight.words import lookup
+
+SEEN_WITH = ("objects", "places", "siglip2")
+"""The features that describe a photo. They are extracted when first needed; a caption is used only if stored."""
+
+
+def feature_references(store: Store) -> dict[str, str]:
+    """The version of each feature that re-ranking reads now."""
+    served = [extraction.as_served(store, name) for name in SEEN_WITH]
+    return {version.name: version.reference for version in (*served, versions.find(store, "caption")) if version}
+
+
+class StoreSenses:
+    """`images` are stored ones, or else the keys of `photos`, whose features are not kept."""
+
+    def __init__(
+        self, store: Store, references: Mapping[str, str] | None = None, photos: Mapping[str, bytes] | None = None
+    ) -> None:
+        self.store, self._references, self._photos = store, references, photos
+
+    def _version(self, name: str) -> versions.Version:
+        self._references = self._references or feature_references(self.store)
+        return versions.lookup(self.store, self._references[name])
+
+    @property
+    def siglip_revision(self) -> str:
+        return str(self._version("siglip2").spec["revision"])
+
+    def sights(self, images: Sequence[str]) -> dict[str, Sight]:
+        if not images:
+            return {}
+        found = self._stored(images) if self._photos is None else self._extracted(images, self._photos)
+        return {
+            image: Sight(Context.model_validate({k: v for k, v in own.items() if k != "siglip2"}), own["siglip2"])
+            for image, own in found.items()
+        }
+
+    def _stored(self, images: Sequence[str]) -> dict[str, dict[str, Any]]:
+        wanted = [self._version(name) for name in SEEN_WITH]
+        columns = {version.name: serving.get(self.store, version, images) for version in wanted}
+        if lacking := [i for i in images if not all(_has(column, i) for column in columns.values())]:
+            if error := next(filter(None, extraction.fill(self.store, wanted, lacking).values()), None):
+                raise error
+            for version in wanted:
+                columns[version.name] |= serving.get(self.store, version, lacking)
+        if gone := next((i for i in lacking if not all(_has(column, i) for column in columns.values())), None):
+            raise BadImage(f"The image {gone} was deleted while it was being read.")
+        if "caption" in (self._references or {}):
+            columns["caption"] = serving.get(self.store, self._version("caption"), images)
+        return {i: {name: column[i] for name, column in columns.items() if _has(column, i)} for i in images}
+
+    def _extracted(self, images: Sequence[str], photos: Mapping[str, bytes]) -> dict[str, dict[str, Any]]:
+        from wordsight.encoders.extract import extract
+
+        specs = [extraction.spec_of(self.store, self._version(name)) for name in SEEN_WITH]
+        found = {}
+        for image, values in zip(images, extract(specs, [photos[i] for i in images], self.store.settings), strict=True):
+            if isinstance(values, BadInput):
+                raise values
+            found[image] = dict(zip(SEEN_WITH, values, strict=True))
+        return found
+
+    def word_vectors(self, texts: Sequence[str]) -> dict[str, Floats]:
+        found = lookup.encoder_vectors(self.store, {(text, "") for text in texts})
+        return {text: vector for (text, _), vector in found.items()}
+
+    def photo_word_vectors(self, words: Sequence[str]) -> dict[str, Floats]:
+        from wordsight.encoders.siglip import Siglip
+
+        spec = extraction.spec_of(self.store, self._version("siglip2"))
+        encode = Siglip(spec.model, spec.revision, self.store.settings).encode_texts
+        return dict(zip(words, features.text_vectors(self.store, "siglip2", spec.revision, words, encode), strict=True))
+
+
+def _has(column: Mapping[str, Any], image: str) -> bool:
+    return image in column and not isinstance(column[image], features.Failed)

@@ -1,0 +1,85 @@
+"""Lists and scenes as jobs read them: from files whose images are stored, or from an ingested COCO-Text collection."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, ValidationInfo
+
+from wordsight.errors import BadInput
+from wordsight.formats.jsonl import parse_objects, read_jsonl
+from wordsight.formats.text import fault, read_lines
+from wordsight.images import catalogue
+from wordsight.images.schemas import Selection
+from wordsight.jobs.run import Run
+from wordsight.rerank.schemas import Item, Scene
+from wordsight.schemas.jobs import Reference, checked_input
+from wordsight.store import images
+
+COLLECTION = "collection:"
+E = TypeVar("E", Item, Scene)
+
+
+def _checked_input_source(reference: str, info: ValidationInfo) -> str:
+    return reference if reference.startswith(COLLECTION) else checked_input(reference, info)
+
+
+Source = Annotated[Reference, AfterValidator(_checked_input_source)]
+"""As `Input`, or `collection:NAME`."""
+
+
+def read_entries(path: Path, model: type[E]) -> Iterator[E]:
+    """Each entry has an `id` or an `image` to tell its picture by, and a list has its truth."""
+    for line, entry in read_jsonl(path, model):
+        if entry.image and not re.fullmatch("[0-9a-f]{64}", entry.image):
+            raise fault(path, line, "image: a job needs the id from /v1/images here; only the command line reads paths")
+        if isinstance(entry, Item) and entry.truth is None:
+            raise fault(path, line, "truth: training and evaluation need the right reading")
+        if entry.id is None:
+            entry.id = f"{path.name}:{line}"
+        yield entry
+
+
+def picture_of(entry: Item | Scene) -> str:
+    """What entries of one picture have in common."""
+    return entry.image or str(entry.id)
+
+
+def read_sources(run: Run, sources: Sequence[str]) -> tuple[list[Item | Scene], dict[str, Any]]:
+    """Everything in these files and collections, each of lists or of scenes, and its description for the record."""
+    entries: list[Item | Scene] = []
+    names = []
+    for source in sources:
+        if source.startswith(COLLECTION):
+            names.append(source)
+            entries += _collection(run, source.removeprefix(COLLECTION))
+        else:
+            names.append((path := run.path(source)).name)
+            _, first = next(parse_objects(path, read_lines(path)))
+            entries += read_entries(path, Scene) if "words" in first else read_entries(path, Item)
+    ids = list({entry.image for entry in entries if entry.image})
+    if unknown := set(ids) - images.existing(run.store, ids):
+        raise images.no_such_image(min(unknown))
+    digest = hashlib.sha256()
+    for entry in entries:
+        digest.update(entry.model_dump_json().encode())
+    lists = sum(isinstance(entry, Item) for entry in entries)
+    return entries, {"files": names, "lists": lists, "scenes": len(entries) - lists, "digest": digest.hexdigest()[:32]}
+
+
+def members(run: Run, collection: str) -> Iterator[list[Any]]:
+    """Pages of rows with `image_id`, `name` and `external_id`."""
+    return catalogue.pages(run.store, catalogue.selected(run.store, Selection(collection=collection)))
+
+
+def _collection(run: Run, name: str) -> list[Scene]:
+    scenes = {}
+    for page in members(run, name):
+        for image, notes in images.annotations(run.store, [row.image_id for row in page]).items():
+            if words := [word["text"] for note in notes if note["kind"] == "words" for word in note["value"]]:
+                scenes[image] = Scene.model_construct(words=words, image=image)
+    if not scenes:
+        raise BadInput(f"No image of the collection {name!r} has annotated words. Ingest a COCO-Text file into it.")
+    return [scenes[image] for image in sorted(scenes)]

@@ -1,1 +1,0 @@
-"""Answers to requests, from the cache and the store; what they lack goes to an inference operation."""

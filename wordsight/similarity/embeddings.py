@@ -1,0 +1,40 @@
+"""Sentence vectors through the cache, in OpenAI's shape."""
+
+from base64 import b64decode
+from typing import Any
+
+import numpy as np
+
+from wordsight.encoders.arrays import Floats
+from wordsight.errors import BadInput
+from wordsight.inference.operations import Infer
+from wordsight.similarity.embedding_operation import embed_texts
+from wordsight.similarity.models import choose
+from wordsight.similarity.schemas import EmbeddingsRequest
+from wordsight.store.store import Store
+
+
+def embeddings(store: Store, infer: Infer, request: EmbeddingsRequest) -> dict[str, Any]:
+    chosen = choose(store, request.model)
+    scope = ["embeddings", chosen.sentence_encoder().revision]
+    found = store.cache.through(scope, request.input, lambda texts: infer(embed_texts, {"model": chosen.pinned}, texts))
+    size = len(_floats(found[0][0]))
+    if request.dimensions not in (None, size):
+        raise BadInput(f"dimensions: {chosen.name} has {size}, and its vectors cannot be shortened.")
+    as_floats = request.encoding_format == "float"
+    data = [
+        {"object": "embedding", "index": index, "embedding": _floats(vector) if as_floats else vector}
+        for index, (vector, _) in enumerate(found)
+    ]
+    tokens = sum(count for _, count in found)
+    usage = {"prompt_tokens": tokens, "total_tokens": tokens}
+    return {"object": "list", "model": chosen.name, "data": data, "usage": usage}
+
+
+def sentence_vectors(infer: Infer, pinned: str, texts: list[str]) -> Floats:
+    """[n, dim], past the cache, for jobs that read each text once."""
+    return np.array([_floats(vector) for vector, _ in infer(embed_texts, {"model": pinned}, texts)])
+
+
+def _floats(vector: str) -> Floats:
+    return np.frombuffer(b64decode(vector), "<f4")

@@ -1,0 +1,1 @@
+"""Similarity methods: arrays in, scores out, no storage."""

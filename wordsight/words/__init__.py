@@ -1,0 +1,1 @@
+"""Words, with the pictures that ground them and their imported vectors."""

@@ -1,0 +1,145 @@
+"""Grounded words: each one's set of images, and the mean, max and dispersion of their vectors."""
+
+import hashlib
+import secrets
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from sqlalchemy import Connection, func, select
+
+from wordsight.encoders.arrays import Floats
+from wordsight.store import features, state, tables, versions
+from wordsight.store.sql import batched, storable, upsert
+from wordsight.store.store import Store
+from wordsight.store.tables import groundings, word_images
+from wordsight.store.versions import Version
+from wordsight.words.methods.visual import dispersion
+
+FEWEST_FOR_A_MEAN, MOST_FOR_A_MEAN = 50, 512
+
+Summary = Literal["mean", "max"]
+Key = tuple[str, str]
+"""A word in lower case, and its language."""
+
+# Once one of its images is deleted, nothing made from a set is served until the word is grounded again.
+_whole = (
+    groundings.c.size == select(func.count()).where(word_images.c.grounding_id == groundings.c.id).scalar_subquery()
+)
+
+
+class Grounding(NamedTuple):
+    id: int
+    word: str
+    lang: str
+    digest: str
+    """Of its image set."""
+    dispersion: float
+    source: str
+    """Where and how its images were found."""
+
+
+def generation(store: Store) -> str:
+    """Changes with any word's images or vectors. Part of the cache key of every score that looks words up."""
+    return state.secret(store, "words")[:12] + state.generation(store)
+
+
+def next_generation(connection: Connection) -> None:
+    insert = upsert(connection, tables.state).values(name="words", value=secrets.token_hex(32))
+    connection.execute(insert.on_conflict_do_update(index_elements=["name"], set_={"value": insert.excluded.value}))
+
+
+def extractor(store: Store) -> Version | None:
+    """The version of the image feature that describes words now. None if no image has it yet."""
+    return versions.find(store, store.settings.word_extractor)
+
+
+def put(store: Store, version: Version, sets: Mapping[Key, Mapping[str, Floats]], source: str) -> set[Key]:
+    """Ground words, each in its images' vectors by image id. Returns the words whose set has changed."""
+    digests = {key: hashlib.sha256("".join(sorted(found)).encode()).hexdigest()[:16] for key, found in sets.items()}
+    stacks = {digests[key]: np.array(list(found.values())) for key, found in sets.items()}
+    features.put(store, _summaries(store, version, "mean"), {d: stack.mean(axis=0) for d, stack in stacks.items()})
+    features.put(store, _summaries(store, version, "max"), {d: stack.max(axis=0) for d, stack in stacks.items()})
+    before = find(store, version, sets)
+    with store.db.write() as connection:
+        # First, so that its lock makes jobs that ground the same word take turns.
+        next_generation(connection)
+        for key, found in sets.items():
+            own = {"version_id": version.id, "word": storable(key[0]), "lang": key[1]}
+            connection.execute(groundings.delete().filter_by(**own))
+            row = {"digest": digests[key], "size": len(found), "dispersion": dispersion(stacks[digests[key]])}
+            added = connection.scalar(
+                groundings.insert().values(**own, **row, source=source).returning(groundings.c.id)
+            )
+            ranked = [{"grounding_id": added, "rank": rank, "image_id": image} for rank, image in enumerate(found)]
+            connection.execute(word_images.insert(), ranked)
+    return {key for key in sets if key not in before or before[key].digest != digests[key]}
+
+
+def in_any_language(store: Store, version: Version, words: Iterable[str]) -> dict[Key, Grounding]:
+    query = select(*groundings.c[Grounding._fields]).where(groundings.c.version_id == version.id, _whole)
+    batches = batched({storable(word) for word in words})
+    rows = (row for batch in batches for row in store.db.all(query.where(groundings.c.word.in_(batch))))
+    return {(row.word, row.lang): Grounding(*row) for row in rows}
+
+
+def find(store: Store, version: Version, keys: Collection[Key]) -> dict[Key, Grounding]:
+    found = in_any_language(store, version, (word for word, _ in keys))
+    return {key: found[key] for key in keys if key in found}
+
+
+def image_ids(store: Store, found: Iterable[Grounding]) -> dict[int, list[str]]:
+    """By the grounding's id, best first."""
+    query = select(word_images).order_by(word_images.c.rank)
+    ids: dict[int, list[str]] = {}
+    for batch in batched({grounding.id for grounding in found}):
+        for row in store.db.all(query.where(word_images.c.grounding_id.in_(batch))):
+            ids.setdefault(row.grounding_id, []).append(row.image_id)
+    return ids
+
+
+def vectors(
+    store: Store, version: Version, found: Mapping[Key, Grounding], which: Summary | Literal["set"]
+) -> dict[Key, Floats]:
+    """Each word's [d] summary or [images, d] set. One that cannot be read whole is left out."""
+    if which != "set":
+        stored = features.get(store, _summaries(store, version, which), [own.digest for own in found.values()])
+        return {key: stored[own.digest] for key, own in found.items() if own.digest in stored}
+    ids = image_ids(store, found.values())
+    stored = features.get(store, version, [image for own in ids.values() for image in own])
+    sets = {key: [stored.get(image) for image in ids.get(own.id, [""])] for key, own in found.items()}
+    return {key: np.array(rows) for key, rows in sets.items() if all(isinstance(row, np.ndarray) for row in rows)}
+
+
+def mean_photo(store: Store, version: Version) -> Floats | float:
+    """The mean over the first grounded words, or 0 while they are too few for it to stand for photos in general."""
+    query = select(groundings.c.digest).where(groundings.c.version_id == version.id, _whole).order_by(groundings.c.id)
+    digests = [row.digest for row in store.db.all(query.limit(MOST_FOR_A_MEAN))]
+    if len(digests) < FEWEST_FOR_A_MEAN:
+        return 0.0
+
+    def mean(_: object) -> list[Any]:
+        return [np.mean([*features.get(store, _summaries(store, version, "mean"), digests).values()] or [0], axis=0)]
+
+    return np.array(store.cache.through(["mean photo", version.version], [digests], mean)[0], np.float32)
+
+
+def median_dispersion(store: Store, version: Version) -> float | None:
+    own = groundings.c.version_id == version.id
+    count = store.db.all(select(func.count()).where(own))[0][0]
+    middle = store.db.first(select(groundings.c.dispersion).where(own).order_by("dispersion").offset(count // 2))
+    return float(middle.dispersion) if middle else None
+
+
+def languages(store: Store, version: Version) -> list[dict[str, Any]]:
+    """For each language, its number of grounded words and their mean dispersion."""
+    query = select(
+        groundings.c.lang, func.count().label("words"), func.avg(groundings.c.dispersion).label("dispersion")
+    )
+    query = query.where(groundings.c.version_id == version.id).group_by(groundings.c.lang).order_by(groundings.c.lang)
+    return [dict(row._mapping) for row in store.db.all(query)]
+
+
+def _summaries(store: Store, version: Version, which: Summary) -> Version:
+    """Their entity is the digest of an image set, so a stored summary never changes."""
+    return versions.register(store, "word", f"{version.name}.{which}", version.version, {})

@@ -1,0 +1,139 @@
+"""`ground`: give words their images, and store what the images' vectors say of each word."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from wordsight.encoders.arrays import Floats
+from wordsight.errors import BadInput, Unavailable
+from wordsight.images import extraction
+from wordsight.images.extract_step import refused
+from wordsight.jobs.kind import Item, Kind, Outcome, Step, done, failed, forward, skipped
+from wordsight.jobs.run import Run
+from wordsight.store import features, versions
+from wordsight.store.sql import batched
+from wordsight.words import groundings, pictures
+from wordsight.words.methods.visual import largest_cluster
+from wordsight.words.schemas import COLLECTION, WEB_SOURCES, GroundParams, is_folder
+from wordsight.words.vocabulary import vocabulary
+
+SEARCH_FAILURES_IN_A_ROW = 3
+_NO_IMAGES = {"images": 0}
+
+
+def _method(params: GroundParams) -> str:
+    source = "folder" if is_folder(params.source) else params.source
+    return f"{source}, {params.images} images" + ", largest cluster" * params.largest_cluster
+
+
+def plan(run: Run, params: GroundParams) -> Iterator[Item]:
+    """An item's data is its word and language, and then its images' ids once they are found."""
+    if "feature" not in run.progress:
+        version = extraction.as_served(run.store, run.settings.word_extractor)
+        if extraction.spec_of(run.store, version).output != "vector":
+            raise BadInput(f"WORDSIGHT_WORD_EXTRACTOR: {version.name} gives no vector")
+        searched = params.source.startswith(COLLECTION) and pictures.searchable(
+            run, params.source.removeprefix(COLLECTION)
+        )
+        run.report(feature=version.reference, searched=searched or None)
+    version = versions.lookup(run.store, run.progress["feature"])
+    folders = pictures.word_folders(run.path(params.source)) if is_folder(params.source) else None
+    for keys in batched(vocabulary(run.path(params.file) if params.file else None, params.words, params.langs)):
+        known = groundings.find(run.store, version, keys) if params.source in WEB_SOURCES and not params.refresh else {}
+        for key in keys:
+            name, data, outcome = f"{key[1]}:{key[0]}", {"key": key}, None
+            if key in known and known[key].source == _method(params):
+                outcome = skipped({})
+            elif folders is not None:
+                # Read now, since an uploaded folder is here only while planning.
+                found = pictures.in_folder(run, folders[key[0]], params.images) if key[0] in folders else ([], [])
+                if (ended := _after_finding(data, found)).status == "pending":
+                    data = ended.data
+                else:
+                    outcome = ended
+            yield Item(name, data, key=name, outcome=outcome)
+
+
+def _after_finding(data: dict[str, Any], found: pictures.Found) -> Outcome:
+    ids, errors = found
+    if ids:
+        return forward(data | {"ids": ids, "lost": [str(error) for error in errors]})
+    return refused(errors[0]) if errors else skipped(_NO_IMAGES)
+
+
+def fetch(run: Run, params: GroundParams, items: list[Item]) -> list[Outcome]:
+    if params.source not in WEB_SOURCES:
+        return [forward(item.data) for item in items]
+    outcomes, in_a_row = [], 0
+    for item in items:
+        try:
+            found = pictures.on_the_web(run, params.source, tuple(item.data["key"]), params.images)
+        except Unavailable as error:
+            # A service that is away should not be asked for every word of a long list.
+            if type(error) is not Unavailable or (in_a_row := in_a_row + 1) == SEARCH_FAILURES_IN_A_ROW:
+                raise
+            outcomes.append(failed("image search failed", str(error)))
+        else:
+            in_a_row = 0
+            outcomes.append(_after_finding(item.data, found))
+    return outcomes
+
+
+def extract(run: Run, params: GroundParams, items: list[Item]) -> list[Outcome]:
+    version = versions.lookup(run.store, run.progress["feature"])
+    keys: list[groundings.Key] = [tuple(item.data["key"]) for item in items]
+    id_lists: list[list[str]] = [item.data.get("ids") for item in items]
+    if searched := run.progress["searched"]:
+        collection = params.source.removeprefix(COLLECTION)
+        id_lists = pictures.in_collection(run, collection, searched, [word for word, _ in keys], params.images)
+    every_id = list(dict.fromkeys(image for ids in id_lists for image in ids))
+    for batch in batched(every_id, extraction.IMAGES_AT_ONCE):
+        run.check()
+        extraction.fill(run.store, [version], batch)
+    stored = features.get(run.store, version, every_id)
+    sets = {key: kept for key, ids in zip(keys, id_lists, strict=True) if (kept := _kept(ids, stored, params))}
+    changed = groundings.put(run.store, version, sets, _method(params))
+
+    def outcome(key: groundings.Key, item: Item) -> Outcome:
+        if key not in sets:
+            return failed("cannot be read", f"None of its images gave a {version.name} vector.")
+        return (done if key in changed else skipped)({"images": len(sets[key]), "lost": item.data.get("lost", [])})
+
+    return [outcome(key, item) for key, item in zip(keys, items, strict=True)]
+
+
+def _kept(ids: list[str], stored: dict[str, Any], params: GroundParams) -> dict[str, Floats]:
+    ids = [image for image in ids if isinstance(stored.get(image), np.ndarray)]
+    if params.largest_cluster:
+        ids = [ids[at] for at in largest_cluster(np.array([stored[image] for image in ids]))]
+    return {image: stored[image] for image in ids}
+
+
+def finish(run: Run, params: GroundParams) -> dict[str, Any]:
+    counts: Counter[str] = Counter()
+    examples: dict[str, list[str]] = {"without_images": [], "images_lost": []}
+    for name, status, data in run.results():
+        if status != "failed":
+            found = {"without_images": [name] * (data == _NO_IMAGES), "images_lost": data.get("lost", [])}
+            for what, entries in found.items():
+                counts[what] += len(entries)
+                examples[what] = (examples[what] + entries)[:3]
+    run.store.wait_for_replicas()
+    languages = groundings.languages(run.store, versions.lookup(run.store, run.progress["feature"]))
+    notes = [
+        f"{row['lang']}: {row['words']:,} words grounded, mean dispersion {row['dispersion']:.2f}" for row in languages
+    ]
+    for what, label in (("without_images", "Words for which no image was found"), ("images_lost", "Unusable images")):
+        if counts[what]:
+            notes.append(f"{label}: {counts[what]:,}, such as {'; '.join(examples[what])}")
+    return {
+        "feature": run.progress["feature"],
+        **{what: counts[what] for what in examples},
+        "languages": languages,
+        "notes": notes,
+    }
+
+
+KIND = Kind(GroundParams, plan, [Step("fetch", fetch), Step("extract", extract)], chunk_size=32, finish=finish)

@@ -1,0 +1,1 @@
+"""Methods on words: texts and arrays in, numbers out, no storage."""
