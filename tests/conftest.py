@@ -8,6 +8,7 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from tests.support.harness import Cli, Served
+from tests.support.web import Web
 from wordsight.settings import Settings
 from wordsight.store.store import Store, open_store
 from wordsight_cli.local import LocalClient
@@ -78,3 +79,10 @@ def server(settings, tmp_path):
     """A real `wordsight serve` on loopback, with `.url`, `.key` and `.client`."""
     with Served(tmp_path) as served:
         yield served
+
+
+@pytest.fixture
+def web():
+    """A loopback server that stands for image hosts and search services."""
+    with Web() as server:
+        yield server

@@ -1,13 +1,6 @@
 import pytest
 
-from tests.support.web import Web
 from wordsight.settings import Settings
-
-
-@pytest.fixture
-def web():
-    with Web() as server:
-        yield server
 
 
 @pytest.fixture
