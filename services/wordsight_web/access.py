@@ -2,10 +2,13 @@
 
 import time
 
-from wordsight.errors import Forbidden, RateLimited, Unauthorized
+from wordsight.errors import RateLimited, Unauthorized
 from wordsight.schemas.registry import Scope
 from wordsight.store import keys
 from wordsight.store.store import Store
+
+CALLER_KEY = "wordsight.key"
+"""Where a request's environ holds the key that it was admitted with."""
 
 
 class Gate:
@@ -13,15 +16,14 @@ class Gate:
         self._store = store
         self._used: dict[str, tuple[int, int]] = {}
 
-    def admit(self, authorization: str, scope: Scope) -> None:
+    def admit(self, authorization: str, scope: Scope) -> keys.Key:
         scheme, _, token = authorization.partition(" ")
         if scheme.lower() != "bearer" or not token.strip():
             raise Unauthorized(
                 "Send an API key as `Authorization: Bearer KEY` (WORDSIGHT_API_KEY for the command line)."
             )
         key = keys.authenticate(self._store, token.strip())
-        if not key.allows(scope):
-            raise Forbidden(f"This needs a key with the {scope!r} scope; {key.name!r} has {', '.join(key.scopes)}.")
+        key.require(scope)
         minute = int(time.time() // 60)
         last_minute, used = self._used.get(key.id, (minute, 0))
         used = used + 1 if last_minute == minute else 1
@@ -30,3 +32,4 @@ class Gate:
             raise RateLimited(
                 f"This key has made over {limit:,} requests this minute (WORDSIGHT_MAX_REQUESTS_PER_MINUTE)."
             )
+        return key

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from wordsight.inference.operations import Infer
 from wordsight.jobs import control
 from wordsight.schemas.jobs import JobRequest
+from wordsight.store.keys import Key
 from wordsight.store.store import Store
 
 if TYPE_CHECKING:
@@ -20,13 +21,13 @@ class Backend:
     trusted: bool = False
     """Called from this machine's own command line, which needs no key and may read any path."""
 
-    def submit(self, request: JobRequest, idempotency_key: str | None = None) -> str:
-        job_id = control.submit(self.store, request, trusted=self.trusted, idempotency_key=idempotency_key)
+    def submit(self, request: JobRequest, key: Key | None, idempotency_key: str | None = None) -> str:
+        job_id = control.submit(self.store, request, trusted=self.trusted, key=key, idempotency_key=idempotency_key)
         self._announce(job_id)
         return job_id
 
-    def retry(self, job_id: str) -> None:
-        control.retry(self.store, job_id)
+    def retry(self, job_id: str, key: Key | None) -> None:
+        control.retry(self.store, job_id, key)
         self._announce(job_id)
 
     def _announce(self, job_id: str) -> None:

@@ -30,7 +30,11 @@ def document() -> dict[str, Any]:
     references = {model: reference for (model, _), reference in found.items()}
     submission = schemas["$defs"][JobRequest.__name__]
     submission["oneOf"] = [
-        {"title": name, "properties": {"kind": {"const": name}, "params": references[params]}}
+        {
+            "title": name,
+            "x-scope": find_kind(name).scope,
+            "properties": {"kind": {"const": name}, "params": references[params]},
+        }
         for name, params in kinds.items()
     ]
     paths: dict[str, dict[str, Any]] = {}

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from wordsight.errors import BadInput
 from wordsight.schemas.base import describe
 from wordsight.schemas.registry import Scope
-from wordsight_web.access import Gate
+from wordsight_web.access import CALLER_KEY, Gate
 from wordsight_web.backend import Backend
 from wordsight_web.bodies import json_body
 from wordsight_web.replies import JSON, MSGPACK, encoded
@@ -43,7 +43,7 @@ class Route:
     def answer(self, backend: Backend, gate: Gate, environ: WSGIEnvironment, **arguments: Any) -> Any:
         """What the handler returns, once the caller is admitted and the request is valid."""
         if self.scope and not backend.trusted:
-            gate.admit(environ.get("HTTP_AUTHORIZATION", ""), self.scope)
+            environ[CALLER_KEY] = gate.admit(environ.get("HTTP_AUTHORIZATION", ""), self.scope)
         if "\0" in environ["PATH_INFO"]:
             raise BadInput("The path holds a NUL character.")
         try:

@@ -72,6 +72,19 @@ def test_retry_runs_only_what_failed(store, numbers):
     assert set(numbers.seen) == {3, 8}
 
 
+def test_retry_plans_again_what_failed_in_planning(store, numbers):
+    numbers.unreadable.update({2, 7})
+    numbers.faults[3] = "fail"
+    job_id = submit(store)
+    assert drain(store, job_id)["counts"] == {"total": 10, "done": 7, "skipped": 0, "failed": 3}
+    numbers.unreadable.remove(2)
+    for record in (numbers.faults, numbers.seen, numbers.read):
+        record.clear()
+    control.retry(store, job_id)
+    assert drain(store, job_id)["counts"] == {"total": 10, "done": 9, "skipped": 0, "failed": 1}
+    assert (set(numbers.read), set(numbers.seen)) == ({2, 7}, {2, 3})
+
+
 def test_an_item_that_crashes_its_step_fails_alone_without_its_message(store, numbers):
     numbers.faults[5] = RuntimeError("password=hunter2")
     job = drain(store, submit(store))

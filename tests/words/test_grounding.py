@@ -197,3 +197,11 @@ ENGLISH, SPANISH = ["en:dog", "en:runs", "en:times"], ["es:perro", "es:corre", "
 def test_vocabulary_of_word_lists_and_pairs(tmp_path, text, langs, expected):
     (tmp_path / "input.txt").write_text(text)
     assert [f"{lang}:{word}" for word, lang in vocabulary(tmp_path / "input.txt", [], langs)] == expected
+
+
+def test_retry_reads_a_folder_again_for_the_words_that_failed(client, tmp_path):
+    folder = folder_of(tmp_path / "words", cat=[photo("chelsea")], cup=[b"not an image"])
+    job = client.run("ground", {"words": ["cat", "cup"], "source": str(folder)})
+    assert client.wait(client.retry(job["id"]))["failures"] == job["failures"] != []
+    folder_of(folder, cup=[photo("coffee")])
+    assert client.wait(client.retry(job["id"]))["counts"] == {"total": 2, "done": 2, "skipped": 0, "failed": 0}

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from wordsight.schemas.base import ImageId, Lang, Name, Schema, Text
-from wordsight.schemas.jobs import Paging
+from wordsight.schemas.jobs import Needs, Paging
 
 MAX_ENTITIES = 1024
 
@@ -190,8 +190,8 @@ class BackfillParams(Selection):
     """Only images whose stored vector was found corrupt. The server starts such a job by itself."""
     dry_run: bool = False
     """Only count."""
-    switch: bool = False
-    """Serve the new versions once every image that had the old ones has them."""
+    switch: Annotated[bool, Needs("admin")] = False
+    """Serve the new versions once every image that had the old ones has them. Needs the `admin` scope."""
 
 
 class ExportParams(Selection):

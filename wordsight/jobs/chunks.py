@@ -3,25 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, select
 
-from wordsight.errors import NotFound
 from wordsight.jobs.kind import Kind
-from wordsight.store.sql import batched, now, storable
+from wordsight.store.sql import batched, now
 from wordsight.store.tables import chunks, items, jobs
-
-JobRow = Row[*tuple[Any, ...]]
-
-
-def lock_job(connection: Connection, job_id: str) -> JobRow:
-    query = select(jobs).where(jobs.c.id == storable(job_id)).with_for_update(key_share=True)
-    if job := connection.execute(query).first():
-        return job
-    raise no_such_job(job_id)
-
-
-def no_such_job(job_id: str) -> NotFound:
-    return NotFound(f"There is no job {job_id!r}. See `wordsight jobs list`.")
 
 
 def add_chunk(connection: Connection, job_id: str, kind: Kind[Any], phase: str, step: int = 0) -> int:

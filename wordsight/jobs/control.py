@@ -10,17 +10,22 @@ from sqlalchemy import Connection, select
 
 from wordsight.errors import BadInput, Conflict
 from wordsight.jobs import inputs
-from wordsight.jobs.chunks import JobRow, add_chunk, add_item_chunks, end_job, finish_if_last, lock_job
+from wordsight.jobs.chunks import add_chunk, add_counts, add_item_chunks, end_job, finish_if_last
 from wordsight.jobs.discovery import find_kind
 from wordsight.jobs.kind import Kind
+from wordsight.jobs.rows import PLANNING, JobRow, lock_job
+from wordsight.jobs.scopes import authorize
 from wordsight.schemas.base import describe
 from wordsight.schemas.jobs import ACTIVE, JobRequest
+from wordsight.store.keys import Key
 from wordsight.store.sql import upsert
 from wordsight.store.store import Store
 from wordsight.store.tables import chunks, items, jobs
 
 
-def submit(store: Store, request: JobRequest, *, trusted: bool, idempotency_key: str | None = None) -> str:
+def submit(
+    store: Store, request: JobRequest, *, trusted: bool, key: Key | None = None, idempotency_key: str | None = None
+) -> str:
     """Record a job and return its id. One that is not `trusted` reads only what `inputs.check_input` allows."""
     kind = find_kind(request.kind)
     stamps: dict[str, str] = {}
@@ -37,6 +42,7 @@ def submit(store: Store, request: JobRequest, *, trusted: bool, idempotency_key:
         )
     except ValidationError as error:
         raise BadInput(describe(error, within="params")) from None
+    authorize(key, request.kind, params)
     with store.db.write() as connection:
         repeated = idempotency_key and connection.scalar(select(jobs.c.id).filter_by(idempotency_key=idempotency_key))
         if request.resume and not repeated and (twin := _unfinished_twin(connection, request.kind, params)):
@@ -82,21 +88,25 @@ def _resume(connection: Connection, job_id: str, kind: Kind[Any]) -> None:
         add_chunk(connection, job_id, kind, "plan")
 
 
-def cancel(store: Store, job_id: str) -> None:
+def cancel(store: Store, job_id: str, key: Key | None = None) -> None:
     """Stop a job. What it has stored stays, and `retry` takes it up again."""
     with store.db.write() as connection:
-        if lock_job(connection, job_id).status in ACTIVE:
+        job = lock_job(connection, job_id)
+        authorize(key, job.kind, job.params)
+        if job.status in ACTIVE:
             end_job(connection, job_id, "cancelled")
 
 
-def retry(store: Store, job_id: str) -> None:
+def retry(store: Store, job_id: str, key: Key | None = None) -> None:
     """Run again only what failed or never ran. A job that is still under way is left as it is."""
     with store.db.write() as connection:
         job = lock_job(connection, job_id)
+        authorize(key, job.kind, job.params)
         if job.status in ACTIVE or (job.status == "succeeded" and not job.failed):
             return
         kind = find_kind(job.kind)
-        if not (job.planned and kind.plan) and (path := _edited_input(job)):
+        planned = not _forget_planning_failures(connection, job_id) and job.planned
+        if not (planned and kind.plan) and (path := _edited_input(job)):
             raise Conflict(f"{path} has changed since this job began. Start a new job with it.")
         unfinished = (items.c.job_id == job_id) & items.c.status.in_(("pending", "failed"))
         by_step = defaultdict(list)
@@ -107,8 +117,17 @@ def retry(store: Store, job_id: str) -> None:
         )
         for step, item_ids in by_step.items():
             add_item_chunks(connection, job_id, kind, step, item_ids, kind.chunk_size)
-        if not job.planned:
+        if not planned:
             add_chunk(connection, job_id, kind, "plan")
         finish_if_last(connection, job_id, kind)
         cleared = dict.fromkeys(("result", "error", "error_status", "finished_at"))
-        connection.execute(jobs.update().where(jobs.c.id == job_id).values(status="queued", failed=0, **cleared))
+        queued = {"status": "queued", "planned": planned, "failed": 0}
+        connection.execute(jobs.update().where(jobs.c.id == job_id).values(queued | cleared))
+
+
+def _forget_planning_failures(connection: Connection, job_id: str) -> int:
+    """Remove the items that failed while their input was read, since only reading it again can mend them."""
+    failures = items.delete().where(items.c.job_id == job_id, items.c.status == "failed", items.c.step == PLANNING)
+    count = sum(connection.scalars(failures.returning(items.c.size)))
+    add_counts(connection, job_id, {"total": -count, "failed": -count})
+    return count

@@ -1,7 +1,5 @@
 """The one step that every runner repeats: claim a chunk, work on it, record what happened."""
 
-import hashlib
-import json
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -11,10 +9,11 @@ import structlog
 from sqlalchemy import bindparam, select
 
 from wordsight.errors import StoreAway, WordsightError
-from wordsight.jobs.chunks import add_chunk, add_counts, add_item_chunks, end_job, finish_if_last, lock_job
+from wordsight.jobs.chunks import add_chunk, add_counts, add_item_chunks, end_job, finish_if_last
 from wordsight.jobs.discovery import find_kind
 from wordsight.jobs.kind import Item, Kind, Outcome, failed, forward
 from wordsight.jobs.leases import HERE, Lease, claim
+from wordsight.jobs.rows import PLANNING, item_key, lock_job
 from wordsight.jobs.run import Interrupted, Run, checkpoint_key
 from wordsight.store.sql import batched, now, storable, upsert
 from wordsight.store.store import Store
@@ -120,11 +119,11 @@ def _plan(lease: Lease, kind: Kind[Any], run: Run, params: Any, dispatch: Callab
 
 
 def _planned(lease: Lease, chunk_id: int, item: Item) -> dict[str, Any]:
-    key = hashlib.sha256(json.dumps(item.key or [item.name, item.data]).encode()).hexdigest()[:24]
+    key = item_key(item.key or [item.name, item.data])
     row = {"job_id": lease.job_id, "key": key, "name": storable(item.name), "size": item.size}
-    return (
-        row | _ending(item.outcome or forward(item.data), item.data) | {"chunk_id": None if item.outcome else chunk_id}
-    )
+    if item.outcome:
+        return row | _ending(item.outcome, item.data) | {"step": PLANNING}
+    return row | _ending(forward(item.data), item.data) | {"step": 0, "chunk_id": chunk_id}
 
 
 def _ending(outcome: Outcome, data: Any) -> dict[str, Any]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel
 
-if TYPE_CHECKING:
-    from wordsight.jobs.run import Run
+from wordsight.jobs.run import Run
+from wordsight.schemas.registry import Scope
 
 P = TypeVar("P", bound=BaseModel)
 Queue = Literal["fetch", "extract", "train"]
@@ -54,13 +54,13 @@ class Item:
     key: str | None = None
     """Planning twice adds an item once. By default an item is known by its name and data."""
     outcome: Outcome | None = None
-    """Set when planning has already settled it."""
+    """Set when planning has already settled it. If that is a failure, a retry forgets the item and plans again."""
 
 
 @dataclass(frozen=True)
 class Step(Generic[P]):
     queue: Queue
-    run: Callable[["Run", P, list[Item]], Sequence[Outcome]]
+    run: Callable[[Run, P, list[Item]], Sequence[Outcome]]
     """One outcome per item. Must be safe to run twice."""
 
 
@@ -72,9 +72,11 @@ class Kind(Generic[P]):
     """
 
     params: type[P]
-    plan: Callable[["Run", P], Iterable[Item]] | None = None
+    plan: Callable[[Run, P], Iterable[Item]] | None = None
     steps: Sequence[Step[P]] = ()
     chunk_size: int = 64
-    finish: Callable[["Run", P], dict[str, Any]] | None = None
+    finish: Callable[[Run, P], dict[str, Any]] | None = None
     """Returns the job's result. A job with no items, such as training, is all finish."""
     finish_queue: Queue = "fetch"
+    scope: Scope = "jobs"
+    """`admin` if the job deletes, or switches what is served. Where one parameter does, mark that with `Needs`."""

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import ColumnElement, Connection, select
 
 from wordsight.errors import StoreAway, Unavailable
-from wordsight.jobs.chunks import lock_job
+from wordsight.jobs.rows import lock_job
 from wordsight.jobs.run import Interrupted
 from wordsight.store.sql import now
 from wordsight.store.store import Store

@@ -4,10 +4,10 @@ from typing import Any
 
 from sqlalchemy import func, literal_column, select
 
-from wordsight.jobs.chunks import JobRow, no_such_job
+from wordsight.jobs.rows import JobRow, find_job
 from wordsight.schemas.base import timestamp
 from wordsight.schemas.jobs import ItemsQuery, JobsQuery
-from wordsight.store.sql import cursor_after, storable
+from wordsight.store.sql import cursor_after
 from wordsight.store.store import Store
 from wordsight.store.tables import items, jobs
 
@@ -27,9 +27,8 @@ def _shown(job: JobRow) -> dict[str, Any]:
 
 
 def _row(store: Store, job_id: str) -> JobRow:
-    if job := store.db.first(select(jobs).where(jobs.c.id == storable(job_id))):
-        return job
-    raise no_such_job(job_id)
+    with store.db.read() as connection:
+        return find_job(connection, job_id)
 
 
 def show(store: Store, job_id: str) -> dict[str, Any]:

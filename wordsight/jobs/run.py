@@ -12,8 +12,8 @@ from sqlalchemy import select
 
 from wordsight.errors import NotFound
 from wordsight.inference.operations import in_process
-from wordsight.jobs.chunks import JobRow
 from wordsight.jobs.inputs import check_input
+from wordsight.jobs.rows import JobRow, item_key
 from wordsight.store import files
 from wordsight.store.store import Store
 from wordsight.store.tables import items, jobs
@@ -37,6 +37,7 @@ class Run(ExitStack):
         """What was reported before this chunk began, and by it."""
         self._trusted = job.trusted
         self._stop = stop
+        self._has_items = bool(job.total)
 
     def check(self) -> None:
         """Raise if the work is no longer wanted. Costs nothing: call it in every long loop."""
@@ -80,6 +81,11 @@ class Run(ExitStack):
     def save(self, path: Path) -> str:
         """Store an output, and return the id that `/v1/files/ID` serves it by."""
         return files.save(self.store, path, path.name, maker=self.job_id)
+
+    def is_planned(self, key: str) -> bool:
+        """Whether an earlier plan left the item with this `Item.key`, so that a costly plan can pass over it."""
+        query = select(items.c.id).where(items.c.job_id == self.job_id, items.c.key == item_key(key))
+        return self._has_items and self.store.db.first(query) is not None
 
     def results(self) -> Iterator[tuple[str, str, Any]]:
         """Each item's name, status and data, in the order planned."""

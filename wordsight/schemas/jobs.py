@@ -1,10 +1,12 @@
 """Jobs as requests and replies."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, StringConstraints, ValidationInfo
+from pydantic import AfterValidator, Field, GetJsonSchemaHandler, StringConstraints, ValidationInfo
 
 from wordsight.schemas.base import Name, Schema
+from wordsight.schemas.registry import Scope
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 ItemStatus = Literal["pending", "done", "skipped", "failed"]
@@ -21,6 +23,16 @@ Input = Annotated[Reference, AfterValidator(checked_input)]
 """A parameter that names something for the job to read. Every such parameter must have this type."""
 
 JobId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]+$", max_length=32)]
+
+
+@dataclass(frozen=True)
+class Needs:
+    """Marks a parameter that only a key with this scope may set: `switch: Annotated[bool, Needs("admin")] = False`."""
+
+    scope: Scope
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        return handler(schema) | {"x-scope": self.scope}
 
 
 class JobRequest(Schema):

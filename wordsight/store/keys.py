@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields
 
 from sqlalchemy import func, select
 
-from wordsight.errors import NotFound, Unauthorized
+from wordsight.errors import Forbidden, NotFound, Unauthorized
 from wordsight.store.sql import now
 from wordsight.store.store import Store
 from wordsight.store.tables import api_keys
@@ -27,6 +27,12 @@ class Key:
 
     def allows(self, scope: str) -> bool:
         return scope in self.scopes or "admin" in self.scopes
+
+    def require(self, scope: str, action: str = "This") -> None:
+        if not self.allows(scope):
+            raise Forbidden(
+                f"{action} needs a key with the {scope!r} scope; {self.name!r} has {', '.join(self.scopes)}."
+            )
 
 
 def _digest(token: str) -> str:

@@ -12,7 +12,7 @@ from flask_wtf.csrf import generate_csrf, validate_csrf
 from werkzeug.exceptions import BadRequest, RequestEntityTooLarge
 from wtforms import ValidationError
 
-from wordsight.errors import BadInput, Forbidden, TooLarge
+from wordsight.errors import BadInput, TooLarge
 from wordsight.store import keys, state
 from wordsight.store.store import Store
 from wordsight_web.admin.links import redeem
@@ -96,8 +96,7 @@ def sign_in() -> ResponseReturnValue:
 
 
 def _begin(key: keys.Key) -> None:
-    if not key.allows("admin"):
-        raise Forbidden(f"The dashboard needs a key with the 'admin' scope; {key.name!r} has {', '.join(key.scopes)}.")
+    key.require("admin", "The dashboard")
     session.clear()
     session.update(key=key.id, seal=_seal(key))
     g.key = key

@@ -8,6 +8,9 @@ from wordsight.schemas.base import Schema
 faults = {}
 """What to do on meeting a number: an exception to raise, a function of the run to call, or "fail"."""
 seen = Counter()
+unreadable = set()
+"""Numbers that fail while they are planned."""
+read = Counter()
 
 
 class Params(Schema):
@@ -15,7 +18,10 @@ class Params(Schema):
 
 
 def plan(run, params):
-    return (Item(f"n{number}", number) for number in range(params.count))
+    for number in range(params.count):
+        if not run.is_planned(name := f"n{number}"):
+            read[number] += 1
+            yield Item(name, number, key=name, outcome=failed("unreadable") if number in unreadable else None)
 
 
 def double(run, params, items):

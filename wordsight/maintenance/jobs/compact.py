@@ -30,4 +30,4 @@ def compact(run: Run, params: CompactParams) -> dict[str, Any]:
     }
 
 
-KIND = Kind(CompactParams, finish=compact)
+KIND = Kind(CompactParams, finish=compact, scope="admin")

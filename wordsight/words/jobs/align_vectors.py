@@ -90,4 +90,4 @@ def _precision(
     }
 
 
-KIND = Kind(AlignVectorsParams, finish=align, finish_queue="train")
+KIND = Kind(AlignVectorsParams, finish=align, finish_queue="train", scope="admin")

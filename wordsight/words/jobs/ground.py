@@ -44,6 +44,8 @@ def plan(run: Run, params: GroundParams) -> Iterator[Item]:
         known = groundings.find(run.store, version, keys) if params.source in WEB_SOURCES and not params.refresh else {}
         for key in keys:
             name, data, outcome = f"{key[1]}:{key[0]}", {"key": key}, None
+            if run.is_planned(name):
+                continue
             if key in known and known[key].source == _method(params):
                 outcome = skipped({})
             elif folders is not None:
@@ -84,7 +86,7 @@ def fetch(run: Run, params: GroundParams, items: list[Item]) -> list[Outcome]:
 def extract(run: Run, params: GroundParams, items: list[Item]) -> list[Outcome]:
     version = versions.lookup(run.store, run.progress["feature"])
     keys: list[groundings.Key] = [tuple(item.data["key"]) for item in items]
-    id_lists: list[list[str]] = [item.data.get("ids") for item in items]
+    id_lists: list[list[str]] = [item.data.get("ids", []) for item in items]
     if searched := run.progress["searched"]:
         collection = params.source.removeprefix(COLLECTION)
         id_lists = pictures.in_collection(run, collection, searched, [word for word, _ in keys], params.images)

@@ -70,4 +70,4 @@ def _store_all(run: Run, path: Path, version: Version, limit: int | None) -> tup
     return read, too_long, dimensions
 
 
-KIND = Kind(ImportVectorsParams, finish=import_vectors)
+KIND = Kind(ImportVectorsParams, finish=import_vectors, scope="admin")

@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from flask import Response, flash, redirect, request, url_for
+from flask import Response, flash, g, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.datastructures import MultiDict
 
@@ -45,7 +45,7 @@ def new_job(kind: str) -> ResponseReturnValue:
             params, faults = read_params(forms[variant], fields, typed)
             if faults:
                 raise BadInput(faults.get("") or f"The job was not started. Check: {', '.join(faults)}.")
-            return _to_job(backend.submit(JobRequest(kind=kind, params=params, resume=True)))
+            return _to_job(backend.submit(JobRequest(kind=kind, params=params, resume=True), g.key))
     names = with_file_names(backend.store, {name: text.splitlines() for name, text in typed.items()})
     form = {"fields": fields, "typed": typed, "faults": faults, "names": names}
     return page("job_form", kind=kind, purpose=purpose(kind), variants=list(forms), variant=variant, **form)
@@ -63,13 +63,13 @@ def job(job_id: str) -> Response:
 
 @site.post("/jobs/<job_id>/cancel")
 def cancel_job(job_id: str) -> ResponseReturnValue:
-    control.cancel(backend.store, job_id)
+    control.cancel(backend.store, job_id, g.key)
     return _to_job(job_id)
 
 
 @site.post("/jobs/<job_id>/retry")
 def retry_job(job_id: str) -> ResponseReturnValue:
-    backend.retry(job_id)
+    backend.retry(job_id, g.key)
     flash("Running again what failed or never ran.")
     return _to_job(job_id)
 
