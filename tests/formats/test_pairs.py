@@ -159,7 +159,7 @@ def test_scores_may_be_missing_where_none_is_needed(write):
         ('{"sentence1": ["a"], "sentence2": "b"}', "line 1: sentence1 holds a list"),
         ('[{"sentence1": "a", "sentence2": "b"}]', "line 1: found a JSON array"),
         (gzip.compress(CLEAN.encode())[:-20], "damaged or cut short"),
-        (zipped(**{"[Content_Types].xml": "", "xl/workbook.xml": ""}), "save it as CSV"),
+        (zipped(**{"[Content_Types].xml": "", "xl/workbook.xml": ""}), "the spreadsheet is damaged"),
         (zipped(a=CLEAN, b=CLEAN), "the zip holds 2 files"),
         (zipped(one=CLEAN, two=CLEAN).replace(b"two", b"\0wo"), "the zip holds 2 files"),
         (zipped(año=CLEAN).replace("ñ".encode(), b"\xd8x"), "damaged or cut short"),

@@ -38,8 +38,8 @@ def test_parquet(tmp_path):
     path.write_bytes(path.read_bytes()[:-30])
     with pytest.raises(BadInput, match="damaged or cut short"):
         list(read_urls(path))
-    pq.write_table(pa.table({"photo": URLS}), path)
-    with pytest.raises(BadInput, match="no column is named url; the columns are photo"):
+    pq.write_table(pa.table({"photo": ["a", "b"]}), path)
+    with pytest.raises(BadInput, match=r"in \['photo'\]; name them url"):
         list(read_urls(path))
 
 

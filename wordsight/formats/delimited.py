@@ -1,117 +1,101 @@
-"""Lines into cells.
+"""Lines into cells, by the `csv` module.
 
-The `csv` module takes one view of quotes for a whole file. Published TSV files use them as plain characters,
-spreadsheets use them to wrap cells, and a reader with the wrong view swallows rows. So quotes here wrap a cell only
-where they pair up, and never where that would join lines that are whole rows on their own.
+Published TSV files use quotes as plain characters, spreadsheets use them to wrap cells, and a reader with the wrong
+view swallows rows. So a row whose quotes do not pair up is cut at its separators instead.
 """
 
+import csv
 import re
-from collections import deque
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cache
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, tee
 from pathlib import Path
+from typing import NamedTuple
 
 from wordsight.formats.text import MAX_LINE_CHARS, Line, fault
 
+SEPARATORS = ("\t", ";", ",", "|")
 SPACES = " "
 WHOLE_LINE = "\0"
+_MAX_ROW_LINES = 20_000
 
-_INSIDE = r'(?:[^"]++|"")*+'
-_WRAPPED = re.compile(f'"{_INSIDE}"')
-_STILL_OPEN = re.compile(_INSIDE)
+Record = tuple[int, list[str]]
+"""A row's first line number, and its trimmed cells."""
 
-
-@cache
-def _cell_pattern(separator: str) -> re.Pattern[str]:
-    mark = re.escape(separator)
-    return re.compile(f' *+"({_INSIDE})" *+(?={mark}|\\Z)|([^{mark}]*)')
+csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARS))
 
 
-def split(text: str, separator: str) -> list[str]:
-    """Trimmed cells by CSV's rules, except that a quote which wraps no cell stays in the text."""
-    if separator == SPACES:
-        return text.split()
-    if '"' not in text:
-        return [cell.strip() for cell in text.split(separator)]
-    cells, position = [], 0
-    while position <= len(text) and (match := _cell_pattern(separator).match(text, position)):
-        wrapped, bare = match.groups()
-        cells.append((bare if wrapped is None else wrapped.replace('""', '"')).strip())
-        position = match.end() + 1
-    return cells
-
-
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(NamedTuple):
     separator: str
     width: int
     wraps: bool
-    """Whether quotes round a cell always wrap it. If not, they are a quotation unless there are doubled ones inside."""
+    """Whether quotes round a cell always wrap it. If not, they do only where the cell needs them."""
 
-    def cells(self, text: str) -> list[str]:
-        if self.wraps or '"' not in text or self.separator == SPACES:
-            return split(text, self.separator)
-        plain = [cell.strip() for cell in text.split(self.separator)]
-        if len(plain) != self.width and len(cells := split(text, self.separator)) == self.width:
-            return cells
-        return [
-            cell[1:-1].replace('""', '"').strip() if '""' in cell[1:-1] and _WRAPPED.fullmatch(cell) else cell
-            for cell in plain
-        ]
+    def records(self, path: Path | None, lines: Iterable[Line]) -> Iterator[Record]:
+        """Given the `path`, quotes that may or may not join rows are an error."""
+        (rest,), unpaired_until = tee(lines, 1), 0
+        for number, text in rest:
+            cells = text.split(None if self.separator == SPACES else self.separator)
+            if '"' in text and self.separator != SPACES:
+                ahead = islice(tee(rest)[1], _MAX_ROW_LINES if number >= unpaired_until else 0)
+                quoted, taken = self._parse(chain([text], (line.text for line in ahead)))
+                if quoted is None:
+                    unpaired_until = max(unpaired_until, number + len(taken) - 1)
+                    quoted, taken = self._parse([re.sub(rf'" +(?={re.escape(self.separator)}|$)', '"', text)])
+                if len(taken) > 1 and all(self._is_row(part) for part in taken if part.strip()):
+                    if path and self.wraps and self.width > 1:
+                        cause = f"a quote opens here and closes on line {number + len(taken) - 1}, yet each is a row"
+                        raise fault(path, number, f'{cause}; write a quote mark as "" inside a quoted cell')
+                    quoted = quoted if self.wraps else None
+                if quoted and (self.wraps or len(taken) > 1 or '""' in text or len(cells) > self.width == len(quoted)):
+                    cells = quoted
+                    for _ in taken[1:]:
+                        next(rest)
+            yield number, [cell.strip() for cell in cells]
 
-    def records(self, path: Path, lines: Iterator[Line]) -> Iterator[tuple[int, list[str]]]:
-        """Each row's first line number and its cells. A wrapped cell may run over several lines."""
-        ahead: deque[Line] = deque()
-        while line := ahead.popleft() if ahead else next(lines, None):
-            if '"' in line.text and (rest := self._continuation(path, line, ahead, lines)):
-                yield line.number, split("\n".join([line.text, *rest]), self.separator)
-            else:
-                yield line.number, self.cells(line.text)
+    def _parse(self, texts: Iterable[str]) -> tuple[list[str] | None, list[str]]:
+        """The first row's cells, or None if its quotes do not pair up, and the lines that were read."""
+        taken: list[str] = []
 
-    def _continuation(self, path: Path, first: Line, ahead: deque[Line], lines: Iterator[Line]) -> list[str]:
-        """Take the lines that finish a cell which `first` opens. Lines only looked at stay in `ahead`."""
-        if self.separator == SPACES or not self._ends_open(first.text):
-            return []
-        rest: list[str] = []
-        size, opened = len(first.text), 1
-        while size < MAX_LINE_CHARS and opened <= self.width:
-            if len(rest) == len(ahead):
-                if (line := next(lines, None)) is None:
-                    return []
-                ahead.append(line)
-            rest.append(text := ahead[len(rest)].text)
-            size += len(text) + 100  # A line costs more to hold than its characters.
-            if _STILL_OPEN.fullmatch(text):
-                continue
-            closed = _cell_pattern(self.separator).match(f'"{text}')
-            if closed is None or closed[1] is None:
-                return []
-            if not self._ends_open(text[closed.end() - 1 :]):
-                break
-            opened += 1
-        else:
-            return []
-        if all(self._is_row(text) for text in (first.text, *rest) if text.strip()):
-            if not self.wraps:
-                return []
-            if self.width > 1:
-                cause = f"a quote opens here and closes on line {first.number + len(rest)}, yet each line is a row"
-                raise fault(path, first.number, f'{cause}; write a quote mark as "" inside a quoted cell')
-        for _ in rest:
-            ahead.popleft()
-        return rest
+        def lines() -> Iterator[str]:
+            for text in texts:
+                taken.append(text)
+                yield f"{text}\n"
 
-    def _ends_open(self, text: str) -> bool:
-        position = 0
-        while position < len(text) and (match := _cell_pattern(self.separator).match(text, position)):
-            if match[2] and match[2].lstrip().startswith('"'):
-                return _STILL_OPEN.fullmatch(text, text.index('"', position) + 1) is not None
-            position = match.end() + 1
-        return False
+        try:
+            return next(csv.reader(lines(), delimiter=self.separator, skipinitialspace=True, strict=True)), taken
+        except csv.Error:
+            return None, taken
 
     def _is_row(self, text: str) -> bool:
         if self.separator in (WHOLE_LINE, "\t"):
             return text.count(self.separator) + 1 >= self.width
         # A comma before a space belongs to the sentence.
         return text.count(self.separator) - text.count(f"{self.separator} ") + 1 == self.width
+
+
+def dialect_of(path: Path, separator: str, head: list[Line]) -> tuple[Dialect, float]:
+    """The dialect with this separator, and the share of the first rows that have its usual number of cells."""
+    found = [(False, 0.0, 1)]
+    for quoted in (True, False) if separator == "\t" else (True,):
+        widths = Counter(len(cells) for _, cells in Dialect(separator, 0, quoted).records(None, head) if any(cells))
+        found += [(width > 1, count / widths.total(), width) for width, count in widths.items()]
+    _, share, width = max(found)
+    wraps = separator not in ("\t", WHOLE_LINE) or (separator == WHOLE_LINE and ".csv" in path.name.lower())
+    words = (cell.strip() for line in head[1:] or head for cell in line.text.split(separator))
+    wraps = wraps or all(word[0] == '"' == word[-1] for word in words if any(map(str.isalpha, word)))
+    return Dialect(separator, width, wraps), share
+
+
+def likely_separator(path: Path, head: list[Line]) -> tuple[str, float]:
+    """The separator that cuts most rows into the same number of cells, and their share. Tabs win ties."""
+    texts = [line.text for line in head if line.text.strip()]
+    found = [dialect_of(path, separator, head) for separator in SEPARATORS]
+    dialect, share = max(found, key=lambda item: item[1] * (item[0].width > 1))
+    if 2 * sum("\t" in text for text in texts) >= len(texts):
+        return "\t", found[0][1]
+    # `word word 3,5` is cut by spaces, though every line has one comma.
+    spaced = all(re.fullmatch(r"[^\s,;|]+ +[^\s,;|]+ +[\d,]+ *", text) for text in texts[1:] or texts)
+    if dialect.width > 1 and share >= 0.5 and not spaced:
+        return dialect.separator, share
+    return SPACES if 2 * sum(len(text.split()) in (2, 3) for text in texts) > len(texts) else WHOLE_LINE, 0

@@ -1,21 +1,23 @@
-"""Finding a table's separator, header and columns from its first lines."""
+"""Finding a table's header, and the columns that a reader wants, in its first rows."""
 
 import math
 import re
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from wordsight.errors import BadInput
-from wordsight.formats.delimited import SPACES, WHOLE_LINE, Dialect, split
-from wordsight.formats.text import Line, fault
+from wordsight.formats.delimited import Record
+from wordsight.formats.text import fault
 
-SEPARATORS = ("\t", ";", ",", "|")
-_TITLE_LINES = 30
+NAME = re.compile(r"[^\W\d][\w.-]*( [\w-]+){0,2}( ?\(.*\))?")
+"""What a column's name looks like."""
+_TITLE_ROWS = 30
 
 Positions = dict[str, int]
+Guess = tuple[Positions, bool] | None
+"""The positions of the fields, and whether the first row is a header; or None where that is not certain."""
 
 
 @dataclass(frozen=True)
@@ -23,34 +25,52 @@ class Columns:
     """What a reader wants from a table."""
 
     required: Mapping[str, Sequence[str]]
-    """Each field's header names, the preferred first, in lower case and without spaces, dashes or underscores."""
-    optional: Mapping[str, Sequence[str]]
-    guess: Callable[[list[list[str]]], tuple[Positions, bool] | None]
-    """From the first rows of a table with no known header: the positions, and whether row one is a header after all."""
-    whole_lines: Callable[[list[str]], bool] = lambda lines: False
-    """Whether these first lines, with no known header, are one cell each."""
+    """Each field's header names, the preferred first. Case, spaces, dashes and underscores do not matter."""
+    optional: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    guess: Callable[[list[list[str]]], Guess] = lambda rows: None
+    """Given the first rows of a table with no known header."""
+    whole_lines: Callable[[Path, list[str]], bool] = lambda path, lines: False
+    """Whether these first lines, with no header, are one cell each."""
     comments: bool = True
+    advice: str = ""
+    """What to do when the columns are not certain, if not to name them as `required` does."""
+
+    def chosen(self, *names: str) -> "Columns":
+        """With the required columns as the user gave them, if any: by name, or by number from 1."""
+
+        def by_number(rows: list[list[str]]) -> Guess:
+            if not all(name.isdecimal() and 0 < int(name[:9]) <= len(rows[0]) for name in names):
+                return None
+            positions = {wanted: int(name) - 1 for wanted, name in zip(self.required, names, strict=True)}
+            return positions, looks_like_header(rows[0])
+
+        if not names:
+            return self
+        required = {wanted: [name] for wanted, name in zip(self.required, names, strict=True)}
+        advice = f"no column is named {' or '.join(map(repr, names))}"
+        return replace(self, required=required, guess=by_number, whole_lines=lambda *_: False, advice=advice)
 
     def positions(self, header: Sequence[str]) -> Positions | None:
-        names = [re.sub(r"[\s_()#-]+", "", name.casefold()) for name in header]
-        found = {
-            field: names.index(name)
-            for field, synonyms in {**self.required, **self.optional}.items()
-            if (name := next((name for name in synonyms if name in names), None))
-        }
+        places = {_plain(name): at for at, name in reversed(list(enumerate(header)))}
+        places |= {name: header.index(name) for name in header}
+        found: Positions = {}
+        for wanted, synonyms in {**self.required, **self.optional}.items():
+            matches = (places.get(name, places.get(_plain(name))) for name in synonyms)
+            if (at := next((at for at in matches if at is not None), None)) is not None:
+                found[wanted] = at
         return found if found.keys() >= self.required.keys() else None
 
     def unknown(self, path: Path, line: int, names: Sequence[str]) -> BadInput:
-        wanted = " and ".join(self.required)
-        return fault(path, line, f"cannot tell which column is which in {str(list(names))[:200]}; name them {wanted}")
+        advice = self.advice or f"name them {' and '.join(self.required)}"
+        return fault(path, line, f"cannot tell which column is which in {str(list(names))[:300]}; {advice}")
 
 
 class Layout(NamedTuple):
-    start: int
-    """The index of the first line of data."""
-    dialect: Dialect
-    positions: Positions
+    line: int
+    """Where the table begins: at its header, if it has one."""
     header: list[str] | None
+    width: int
+    positions: Positions
 
 
 def number(text: str) -> float | None:
@@ -62,76 +82,37 @@ def number(text: str) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def find_layout(path: Path, columns: Columns, head: list[Line]) -> Layout:
-    return _by_header(path, columns, head) or _by_shape(path, columns, head)
+def looks_like_header(cells: list[str]) -> bool:
+    names = [cell for cell in cells if cell]  # A data frame's index has no name.
+    return len(names) > 1 and all(map(NAME.fullmatch, names))
 
 
-def _by_header(path: Path, columns: Columns, head: list[Line]) -> Layout | None:
-    for index, line in enumerate(head[:_TITLE_LINES]):
-        above = [earlier.text for earlier in head[:index]]
-        body = [later.text for later in head[index + 1 :] if later.text.strip()]
-        for separator in (*(mark for mark in SEPARATORS if mark in line.text), WHOLE_LINE, SPACES):
-            header = split(line.text, separator)
-            positions = columns.positions(header)
-            if positions is None or any(number(name) is not None for name in header):
-                continue
-            names = sum(map(bool, header))
-            separated = sum(separator in text for text in body)
-            # A text that starts with `Sentence, ...` is no header over the lines of a plain list.
-            if len(columns.required) == 1 and names > 1 and (separator == SPACES or 2 * separated < len(body)):
-                continue
-            if not _is_title(above, separator, names):
-                if names == 1:
-                    continue
-                raise fault(path, line.number, "this is a header, but rows stand above it; remove them or move it up")
-            if names > 1 and not separated and all(len(text.split()) == names for text in body):
-                separator = SPACES
-            return Layout(index + 1, _dialect(path, separator, len(header), body), positions, header)
+def by_header(path: Path, columns: Columns, head: list[Record]) -> Layout | None:
+    """The layout under a header with known names. Title rows above it are narrower, or set apart by an empty row."""
+    for index, (line, cells) in enumerate(head[:_TITLE_ROWS]):
+        positions, names = columns.positions(cells), sum(map(bool, cells))
+        if positions is None or not names or any(number(cells[at]) is not None for at in positions.values()):
+            continue
+        above = [sum(map(bool, earlier)) for _, earlier in head[:index]]
+        if all(width < names for width in above) or (not above[-1] and (names > 1 or " " in "".join(head[0][1]))):
+            return Layout(line, cells, len(cells), positions)
+        if names > 1 and len(columns.required) > 1:
+            raise fault(path, line, "this is a header, but rows stand above it; remove them or move it up")
     return None
 
 
-def _is_title(above: list[str], separator: str, names: int) -> bool:
-    """Whether the lines above a header could not be rows of its table, or an empty row sets them apart."""
-    widths = [sum(map(bool, split(text, separator))) for text in above]
-    return all(width < names for width in widths) or (widths[-1] == 0 and (names > 1 or " " in above[0]))
-
-
-def _by_shape(path: Path, columns: Columns, head: list[Line]) -> Layout:
-    filled = [line for line in head if line.text.strip("\t;,| ")] or head
-    texts = [line.text for line in filled]
-    separator = WHOLE_LINE if columns.whole_lines(texts) else _separator(texts)
-    width = Counter(len(split(text, separator)) for text in texts).most_common(1)[0][0]
-    dialect = _dialect(path, separator, width, texts)
-    has_title = len(filled) > 1 and filled[1].number > filled[0].number + 1
-    if width > 1 and has_title and sum(map(bool, dialect.cells(texts[0]))) == 1:
+def by_shape(path: Path, columns: Columns, head: list[Record], width: int) -> Layout:
+    """The layout of a table with no header, or with names of the user's own."""
+    filled = [(line, cells) for line, cells in head if any(cells)] or head
+    set_apart = len(filled) > 1 and filled[1][0] > filled[0][0] + 1
+    if width > 1 and set_apart and sum(map(bool, filled[0][1])) == 1:
         del filled[0]
-    rows = [dialect.cells(line.text) for line in filled]
+    (line, first), rows = filled[0], [cells for _, cells in filled]
     if (guess := columns.guess([row for row in rows if len(row) >= width] or rows)) is None:
-        raise columns.unknown(path, filled[0].number, rows[0])
+        raise columns.unknown(path, line, first)
     positions, has_header = guess
-    has_header = has_header and len(rows[0]) >= width
-    return Layout(head.index(filled[0]) + has_header, dialect, positions, rows[0] if has_header else None)
+    return Layout(line, first if has_header and len(first) >= width else None, width, positions)
 
 
-def _separator(texts: list[str]) -> str:
-    """The separator that cuts most lines into the same number of cells. Tabs and semicolons win ties."""
-    if 2 * sum("\t" in text for text in texts) >= len(texts):
-        return "\t"
-
-    def agreement(separator: str) -> int:
-        widths = Counter(len(split(text, separator)) for text in texts if separator in text.strip())
-        return max((count for width, count in widths.items() if width > 1), default=0)
-
-    best = max(SEPARATORS, key=agreement)
-    # `word word 3,5` is cut by spaces, though every line has one comma.
-    spaced = all(re.fullmatch(r"[^\s,;|]+ +[^\s,;|]+ +[\d,]+ *", text) for text in texts)
-    if 2 * agreement(best) >= len(texts) and not spaced:
-        return best
-    return SPACES if 2 * sum(len(text.split()) in (2, 3) for text in texts) > len(texts) else WHOLE_LINE
-
-
-def _dialect(path: Path, separator: str, width: int, texts: list[str]) -> Dialect:
-    if separator not in ("\t", WHOLE_LINE) or (separator == WHOLE_LINE and ".csv" in path.name.lower()):
-        return Dialect(separator, width, wraps=True)
-    cells = [cell for text in texts for cell in text.split(separator) if cell.strip() and number(cell) is None]
-    return Dialect(separator, width, wraps=all(cell.strip()[0] == '"' == cell.strip()[-1] for cell in cells))
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_()#-]+", "", name.casefold())

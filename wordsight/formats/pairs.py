@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wordsight.errors import BadInput
-from wordsight.formats.layouts import Columns, Positions, number
+from wordsight.formats.layouts import NAME, Columns, Guess, number
 from wordsight.formats.tables import Row, read_table
 from wordsight.formats.text import checked_text, fault, read_lines
 
@@ -19,7 +19,6 @@ _LANGUAGES = {
     *("arabic", "turkish", "russian", "chinese", "japanese"),
 }
 _NO_VALUE = ("", "na", "n/a", "nan", "inf", "null", "none", "-")
-_NAME = re.compile(r"[^\W\d][\w-]*( [\w-]+){0,2}( ?\(.*\))?")
 _LAYOUTS = {"tt": (0, 1), "ttn": (0, 1, 2), "ntt": (1, 2, 0), "nttn": (1, 2, 3)}
 
 
@@ -30,7 +29,7 @@ class Pair(NamedTuple):
     line: int
 
 
-def _guess(rows: list[list[str]]) -> tuple[Positions, bool] | None:
+def _guess(rows: list[list[str]]) -> Guess:
     """Tell the layout from which columns hold numbers (n) and which text (t)."""
     columns = [
         [cell for cell in column if cell.lower() not in _NO_VALUE] for column in zip(*(rows[1:] or rows), strict=False)
@@ -54,7 +53,7 @@ def _is_header(row: list[str], shape: str) -> bool:
     if shape == "tt":
         return len(set(cells) & _LANGUAGES) == 2 or any(re.fullmatch(r"(sentence|text|word)\W?[12]", c) for c in cells)
     names = [cell for at, cell in enumerate(cells) if cell or at]  # A data frame's index has no name.
-    return len(cells) == len(shape) and all(_NAME.fullmatch(name) and name not in _NO_VALUE for name in names)
+    return len(cells) == len(shape) and all(NAME.fullmatch(name) and name not in _NO_VALUE for name in names)
 
 
 def _counts_up(cells: list[str]) -> bool:
@@ -131,4 +130,4 @@ def _with_gold(path: Path, gold: Path, scored: bool) -> Iterator[Row]:
         if score and number(score) is None:
             raise fault(gold, mark.number, f"the score {score[:40]!r} is not a number")
         if score or not scored:
-            yield Row(row.line, {**row.values, "score": score})
+            yield row._replace(values={**row.values, "score": score})

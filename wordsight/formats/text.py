@@ -59,8 +59,6 @@ def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
 def _only_member(path: Path, archive: zipfile.ZipFile) -> IO[bytes]:
     members = [info for info in archive.infolist() if not info.filename.endswith("/") and not is_stray(info.filename)]
     names = [member.filename for member in members]
-    if "[Content_Types].xml" in names or "mimetype" in names:
-        raise BadInput(f"{path.name}: this is a spreadsheet or document; save it as CSV or text (UTF-8)")
     if len(members) != 1:
         raise BadInput(f"{path.name}: the zip holds {len(names)} files ({', '.join(names[:5])}); unpack the one to use")
     if members[0].flag_bits & 1:

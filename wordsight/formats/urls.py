@@ -1,15 +1,14 @@
-"""Lists of image URLs: text, a table or Parquet."""
+"""Lists of image URLs: one a line, or a column of a table."""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from wordsight.errors import BadInput
 from wordsight.formats.folders import IMAGE_SUFFIXES
-from wordsight.formats.layouts import Columns, Positions
-from wordsight.formats.tables import Row, read_table
-from wordsight.formats.text import open_bytes, tidy
+from wordsight.formats.layouts import Columns, Guess
+from wordsight.formats.tables import read_table
+from wordsight.formats.text import tidy
 
 _URL = re.compile(r"https?://", re.IGNORECASE)
 # Image hosts put commas in URLs, so a comma alone does not make a list a table.
@@ -27,7 +26,7 @@ class Link(NamedTuple):
     page: str | None = None
 
 
-def _guess(rows: list[list[str]]) -> tuple[Positions, bool] | None:
+def _guess(rows: list[list[str]]) -> Guess:
     columns = [at for at, cells in enumerate(zip(*rows, strict=False)) if any(map(_URL.match, cells))]
     if len(columns) != 1:
         return None
@@ -35,7 +34,7 @@ def _guess(rows: list[list[str]]) -> tuple[Positions, bool] | None:
     return {"url": columns[0]}, not re.search(r"[./:]", first)
 
 
-def _whole_lines(lines: list[str]) -> bool:
+def _whole_lines(path: Path, lines: list[str]) -> bool:
     if any(map(_SECOND_COLUMN.search, lines)) and all(re.search("[,;]", line) for line in lines):
         return False
     return 2 * sum("\t" in line for line in lines) <= len(lines)
@@ -57,28 +56,7 @@ _COLUMNS = Columns(
 
 
 def read_urls(path: Path) -> Iterator[Link]:
-    with open_bytes(path) as stream:
-        is_parquet = stream.peek(4).startswith(b"PAR1")
-    for row in _parquet_rows(path) if is_parquet else read_table(path, _COLUMNS):
+    for row in read_table(path, _COLUMNS):
         url = row.values.pop("url")
         if not url.startswith("#"):
             yield Link(row.line, url, **{field: tidy(value) for field, value in row.values.items() if value})
-
-
-def _parquet_rows(path: Path) -> Iterator[Row]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    try:
-        with pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as parquet:
-            names = parquet.schema_arrow.names
-            if (positions := _COLUMNS.positions(names)) is None:
-                raise BadInput(f"{path.name}: no column is named url; the columns are {', '.join(names[:20])}")
-            line = 0
-            for batch in parquet.iter_batches(4096, columns=[names[at] for at in positions.values()]):
-                for cells in zip(*(batch[names[at]].to_pylist() for at in positions.values()), strict=True):
-                    line += 1
-                    texts = ("" if cell is None else str(cell).strip() for cell in cells)
-                    yield Row(line, dict(zip(positions, texts, strict=True)))
-    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-        raise BadInput(f"{path.name}: the Parquet file is damaged or cut short ({error})") from None

@@ -1,0 +1,129 @@
+import csv
+import datetime
+import json
+
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from wordsight.errors import BadInput, TooLarge
+from wordsight.formats.column_types import typed
+from wordsight.formats.pairs import read_pairs
+from wordsight.formats.table_writer import FORMATS, write_table
+from wordsight.formats.tables import read_table
+from wordsight.formats.words import TEXT_COLUMNS, read_texts
+
+ROWS = [
+    {"sku": "007", "note": 'It broke.\nPlease help, it is "urgent"', "price": 19.9, "stock": 3, "sale": True},
+    {"sku": "008", "note": "=1+1", "price": -2.0, "stock": None, "sale": False},
+]
+SCHEMA = pa.Table.from_pylist(ROWS).schema
+NOTE = TEXT_COLUMNS.chosen("Note")
+
+
+def workbook(path, rows):
+    book = openpyxl.Workbook()
+    sheet = book.create_sheet("Data")  # After an empty one.
+    for row in rows:
+        sheet.append(row)
+    for cell in (cell for row in sheet.rows for cell in row if isinstance(cell.value, str)):
+        cell.data_type = "s"
+    book.save(path)
+    return path
+
+
+@pytest.mark.parametrize("ending", [*FORMATS, "xlsx"])
+def test_every_format_gives_the_same_columns_types_and_rows(tmp_path, ending):
+    path = tmp_path / f"items.{ending}"
+    if ending == "xlsx":
+        workbook(path, [["My items"], [], SCHEMA.names, *([*row.values()] for row in ROWS)])
+    else:
+        write_table(path, SCHEMA, ROWS)
+    table = read_table(path.rename(tmp_path / "upload"), NOTE)
+    schema, rows = typed(table)
+    assert (table.fields, schema, [row.cells for row in rows]) == ({"text": "note"}, SCHEMA, ROWS)
+    lines = {"xlsx": [4, 5], "csv": [2, 4], "tsv": [2, 4]}.get(ending, [1, 2])
+    assert [(row.line, row.values["text"]) for row in table] == list(zip(lines, [ROWS[0]["note"], "=1+1"], strict=True))
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1", "", "-20"], [1, None, -20]),
+        (["1", "2.50"], [1.0, 2.5]),
+        (["1,5", "2"], [1.5, 2.0]),
+        (["1,250", "2"], ["1,250", "2"]),
+        (["7", "007"], ["7", "007"]),
+        (["+34600111222", "1"], ["+34600111222", "1"]),
+        (["12345678901234567890", "1"], ["12345678901234567890", "1"]),
+        (["1E5", "nan"], ["1E5", "nan"]),
+    ],
+)
+def test_a_column_of_text_is_numeric_only_where_nothing_is_lost(write, cells, expected):
+    rows = typed(read_table(write("note;n\n" + "".join(f"a;{cell}\n" for cell in cells)), NOTE))[1]
+    assert repr([row.cells["n"] for row in rows]) == repr(expected)
+
+
+def test_json_columns_may_appear_late_and_mix_types(write, tmp_path):
+    objects = [{"note": "a", "n": 1, "tags": ["x"]}, {"note": "b", "n": "two", "late": 1.5}]
+    schema, rows = typed(read_table(write("\n".join(map(json.dumps, objects))), NOTE))
+    write_table(tmp_path / "out.parquet", schema, (row.cells for row in rows))
+    assert pq.read_table(tmp_path / "out.parquet").to_pylist() == [
+        {"note": "a", "n": "1", "tags": ["x"], "late": None},
+        {"note": "b", "n": "two", "tags": None, "late": 1.5},
+    ]
+
+
+@pytest.mark.parametrize("name", ["tickets.csv", "tickets.txt"])
+def test_a_table_whose_text_column_is_not_certain_asks_for_it(write, name):
+    path = write('ticket,customer,complaint\nT-1,north,"Late.\nHelp, please"\nT-2,south,It broke\n', name)
+    with pytest.raises(BadInput, match=r"\['ticket', 'customer', 'complaint'\].*--column"):
+        list(read_texts(path))
+    for column in ("complaint", "3"):
+        texts = [row.values["text"] for row in read_table(path, TEXT_COLUMNS.chosen(column))]
+        assert texts == ["Late.\nHelp, please", "It broke"]
+    with pytest.raises(BadInput, match="no column is named 'body'"):
+        read_table(path, TEXT_COLUMNS.chosen("body"))
+
+
+def test_columns_with_no_name_or_the_same_name_are_all_kept(write):
+    (row,) = read_table(write(",note,x,x\n0,a,b,c\n"), NOTE)
+    assert row.cells == {"column1": "0", "note": "a", "x": "b", "x_4": "c"}
+
+
+def test_pairs_from_parquet_and_a_spreadsheet_with_names_of_their_own(tmp_path):
+    frame = pd.DataFrame({"frase": ["a b", "c"], "otra": ["d", "e f"], "nota": [1.5, 2]})
+    frame.to_parquet(tmp_path / "pairs.parquet")
+    frame.to_excel(tmp_path / "pairs.xlsx", index=False)
+    for name in ("pairs.parquet", "pairs.xlsx"):
+        assert [pair[:3] for pair in read_pairs(tmp_path / name)] == [("a b", "d", 1.5), ("c", "e f", 2)]
+
+
+def test_a_spreadsheets_dates_and_whole_numbers_read_as_shown(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", [["note", "day", "ean"], ["a", datetime.date(2024, 2, 1), 4006381333931]])
+    assert [row.cells for row in read_table(path, NOTE)] == [{"note": "a", "day": "2024-02-01", "ean": "4006381333931"}]
+
+
+def test_a_sheet_with_one_far_cell_is_refused_before_it_fills_memory(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1048576"] = "note", "x"
+    book.save(tmp_path / "far.xlsx")
+    with pytest.raises(TooLarge, match="save it as CSV"):
+        read_table(tmp_path / "far.xlsx", NOTE)
+
+
+texts = st.text("a =+-@'\",;\té1", min_size=1, max_size=6).map(str.strip).filter(bool)
+
+
+@given(notes=st.lists(texts, min_size=1, max_size=4), ending=st.sampled_from(FORMATS))
+def test_what_is_written_is_read_back_and_never_runs_as_a_formula(tmp_path, notes, ending):
+    path, rows = tmp_path / f"out.{ending}", [{"id": "x", "note": note} for note in notes]
+    write_table(path, pa.Table.from_pylist(rows).schema, rows)
+    assert [row.cells for row in read_table(path, NOTE)] == rows
+    if ending == "csv":
+        with path.open(newline="", encoding="utf-8") as file:
+            assert all(note[0] not in "=+@-" or set(note[1:]) <= set("1,") for _, note in csv.reader(file))
