@@ -39,6 +39,12 @@ detach_option = click.option("--detach", is_flag=True, help="Print the job and r
 collection_option = click.option("--collection", metavar="NAME", help="Only the images in this collection.")
 match_option = click.option("--match", metavar="PATTERN", help="Only images with a name like this, such as 'cats/*'.")
 since_option = click.option("--since", metavar="TIME", help="Only images added since this time (ISO 8601, UTC).")
+where_option = click.option(
+    "--where",
+    metavar="COLUMN=VALUE",
+    multiple=True,
+    help="Only rows that meet this; also !=, <, <=, > and >=. Give it again for each further condition.",
+)
 task_option = click.option(
     "--task", type=click.Choice(["similarity", "rerank"]), help="Needed when both tasks have a model of this name."
 )

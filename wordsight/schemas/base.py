@@ -2,9 +2,9 @@
 
 import unicodedata
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
 
 MAX_BATCH = 4096
 MAX_TEXT_CHARS = 20_000
@@ -46,6 +46,16 @@ Lang = Annotated[
 """A language tag, reduced to its language: `pt-BR` is `pt`."""
 
 ImageId = Annotated[str, Field(pattern=_IMAGE_ID, description="The SHA-256 of an image's bytes.")]
+
+
+def _conditions(given: Any) -> Any:
+    if isinstance(given, dict):
+        return [f"{column}={'' if value is None else value}" for column, value in given.items()]
+    return [given] if isinstance(given, str) else given
+
+
+Where = Annotated[list[Annotated[str, Field(max_length=5000)]], Field(max_length=32), BeforeValidator(_conditions)]
+"""Conditions on kept columns, such as `price<10`. One alone, or a mapping of columns to their values, is taken too."""
 
 
 def describe(error: ValidationError, within: str = "") -> str:

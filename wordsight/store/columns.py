@@ -1,0 +1,129 @@
+"""A user's own columns, kept as one JSON object a row. Their types are recorded once, by whatever owns the rows."""
+
+import math
+from collections.abc import Mapping
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from functools import reduce
+from typing import Any
+
+import orjson
+
+from wordsight.store.sql import storable
+
+ColumnType = str | list["ColumnType"] | dict[str, "ColumnType"]
+"""`text`, `integer`, `decimal(PLACES)`, `number`, `boolean`, `date`, `timestamp`, `timestamp_utc`, `bytes`, or `empty`
+while no value has been seen. A list holds the type of its entries, and a mapping those of an object's fields."""
+Types = dict[str, ColumnType]
+
+_MAX_FIELDS = 200
+_FLOAT_DIGITS = 15
+
+
+def encode(cells: Mapping[str, Any]) -> tuple[dict[str, Any], Types]:
+    """A row's cells as JSON, and their types."""
+    pairs = {storable(str(name)): _encode(cell) for name, cell in cells.items()}
+    return {name: pair[0] for name, pair in pairs.items()}, {name: pair[1] for name, pair in pairs.items()}
+
+
+def _encode(cell: Any) -> tuple[Any, ColumnType]:
+    match cell:
+        case str():
+            return storable(cell), "text"
+        case None:
+            return None, "empty"
+        case bool():
+            return cell, "boolean"
+        case int() if -(2**63) <= cell < 2**63:
+            return cell, "integer"
+        case float():
+            return cell if math.isfinite(cell) else None, "number"
+        case Decimal() if len(cell.normalize().as_tuple().digits) <= _FLOAT_DIGITS:
+            return float(cell), f"decimal({max(0, -int(cell.as_tuple().exponent))})"
+        case datetime():
+            # One width and one zone, so that times compare as text.
+            moment = cell.astimezone(UTC) if cell.tzinfo else cell
+            return moment.isoformat(timespec="microseconds"), "timestamp_utc" if cell.tzinfo else "timestamp"
+        case date():
+            return cell.isoformat(), "date"
+        case bytes():
+            return cell.hex(), "bytes"
+        case list() | tuple():
+            pairs = [_encode(entry) for entry in cell]
+            empty: ColumnType = "empty"
+            return [pair[0] for pair in pairs], [reduce(_common, (pair[1] for pair in pairs), empty)]
+        case dict():
+            return encode(cell)
+    return str(cell), "text"
+
+
+def widened(types: Types, more: Types) -> Types:
+    """The types that hold the values of both. A column whose values have no type in common becomes text."""
+    return types | {name: _common(types.get(name, "empty"), kind) for name, kind in more.items()}
+
+
+def _common(one: ColumnType, other: ColumnType) -> ColumnType:
+    if one == other or "empty" in (one, other):
+        return other if one == "empty" else one
+    if isinstance(one, list) and isinstance(other, list):
+        return [_common(one[0], other[0])]
+    if isinstance(one, dict) and isinstance(other, dict) and len(one | other) <= _MAX_FIELDS:
+        return widened(one, other)
+    if is_numeric(one) and is_numeric(other):
+        return "number" if "number" in (one, other) else max(one, other, key=_places)
+    return "text"
+
+
+def is_numeric(kind: ColumnType) -> bool:
+    return isinstance(kind, str) and kind.startswith(("integer", "decimal", "number"))
+
+
+def _places(kind: ColumnType) -> int:
+    """Of a decimal. An integer counts as less than any."""
+    return -1 if kind == "integer" else int(str(kind).removeprefix("decimal(").removesuffix(")"))
+
+
+def decode(value: Any, kind: ColumnType) -> Any:
+    """A stored value as Python holds a value of its column's type."""
+    if value is None:
+        return None
+    if isinstance(kind, list):
+        return [decode(entry, kind[0]) for entry in value]
+    if isinstance(kind, dict) and kind:
+        return {name: decode(value.get(name), field) for name, field in kind.items()}
+    match kind:
+        case "integer" | "boolean":
+            return value
+        case "number":
+            return float(value)
+        case "date":
+            return date.fromisoformat(value)
+        case "timestamp" | "timestamp_utc":
+            return datetime.fromisoformat(value)
+        case "bytes":
+            return bytes.fromhex(value)
+        case _ if is_numeric(kind):
+            return Decimal(f"{Decimal(repr(value)):.{_places(kind)}f}")
+    return value if isinstance(value, str) else orjson.dumps(value).decode()
+
+
+def arrow_type(kind: ColumnType) -> Any:
+    """The Arrow type that holds what `decode` gives."""
+    import pyarrow as pa
+
+    if isinstance(kind, list):
+        return pa.list_(arrow_type(kind[0]))
+    if isinstance(kind, dict):
+        return pa.struct({name: arrow_type(field) for name, field in kind.items()}) if kind else pa.string()
+    if kind.startswith("decimal"):
+        return pa.decimal128(38, _places(kind))
+    known = {
+        "integer": pa.int64(),
+        "number": pa.float64(),
+        "boolean": pa.bool_(),
+        "date": pa.date32(),
+        "timestamp": pa.timestamp("us"),
+        "timestamp_utc": pa.timestamp("us", "UTC"),
+        "bytes": pa.binary(),
+    }
+    return known.get(kind, pa.string())
