@@ -10,7 +10,7 @@ setup: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	test -x $(PY) || $(PYTHON) -m venv .venv
 	$(PY) -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
-	$(PY) -m compileall -q wordsight services workers migrations
+	$(PY) -m compileall -q wordsight client services workers migrations
 	touch $@
 
 demo: setup

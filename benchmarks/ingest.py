@@ -23,9 +23,9 @@ from wordsight.encoders.image import ImageFeed
 from wordsight.encoders.runtime import Network, network
 from wordsight.encoders.specs import configured
 from wordsight.encoders.weights import model_folder
-from wordsight.formats.folders import image_files
 from wordsight.formats.images import decode
 from wordsight.settings import Settings
+from wordsight_client.folders import image_files
 
 ENGINE_PHOTOS = 48
 GPU_REPEATS = 40

@@ -17,7 +17,7 @@ from rapidocr.ch_ppocr_rec import TextRecInput
 
 from benchmarks.harness import hardware, print_table, wordsight_server
 from benchmarks.read_quality import rapidocr
-from wordsight.client import Client
+from wordsight_client.client import Client
 
 WARM_UP = {"candidates": [{"text": "warm", "score": 0.5}, {"text": "worm", "score": 0.5}]}
 

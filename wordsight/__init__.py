@@ -1,18 +1,12 @@
 """Wordsight: a feature store and scoring service for words and pictures."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from wordsight import errors
+from wordsight_client import __getattr__ as __getattr__  # Gives `Client` on first use.
+from wordsight_client import __version__
 
 if TYPE_CHECKING:
-    from wordsight.client import Client
+    from wordsight_client import Client
 
-__all__ = ["Client"]
-__version__ = "0.1.0"
-
-
-def __getattr__(name: str) -> Any:
-    # Loaded on first use, so that `wordsight --help` does not pay for an HTTP library.
-    if name == "Client":
-        from wordsight.client import Client
-
-        return Client
-    raise AttributeError(name)
+__all__ = ["Client", "__version__", "errors"]

@@ -12,7 +12,6 @@ import redis
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy.exc import DBAPIError
 
-from wordsight.client import Client
 from wordsight.encoders.runtime import uses_cuda
 from wordsight.encoders.specs import feature_names
 from wordsight.errors import BadInput, Conflict, Forbidden, NotFound, WordsightError
@@ -21,6 +20,7 @@ from wordsight.jobs.kind import QUEUES
 from wordsight.settings import Settings, load_settings
 from wordsight.store.objects import fresh_key
 from wordsight.store.store import Store
+from wordsight_client.client import Client
 from wordsight_workers.broker import connect, redis_url
 from wordsight_workers.presence import announced
 

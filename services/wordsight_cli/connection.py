@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from wordsight.client import Client
+    from wordsight_client.client import Client
 
 
 def connect(*, brief: bool = False) -> "Client":
@@ -18,7 +18,7 @@ def connect(*, brief: bool = False) -> "Client":
     context = click.get_current_context().find_root()
     if context.obj is None:
         if os.environ.get("WORDSIGHT_URL"):
-            from wordsight.client import Client
+            from wordsight_client.client import Client
 
             context.obj = context.with_resource(Client())
         else:

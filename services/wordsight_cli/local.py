@@ -7,13 +7,13 @@ from pathlib import Path
 
 import httpx2
 
-from wordsight.calls import Json
-from wordsight.client import Client
 from wordsight.inference.operations import in_process
 from wordsight.logs import configure_logs
 from wordsight.settings import Settings, load_settings
 from wordsight.store import files
 from wordsight.store.store import open_store
+from wordsight_client.calls import Json
+from wordsight_client.client import Client
 from wordsight_web.app import create_api
 from wordsight_web.backend import Backend
 from wordsight_workers.runner import Runner

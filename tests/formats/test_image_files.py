@@ -9,8 +9,8 @@ from PIL import Image
 
 from tests.support.web import picture
 from wordsight.errors import BadImage, TooLarge
-from wordsight.formats.folders import image_files
 from wordsight.formats.images import decode, probe
+from wordsight_client.folders import image_files
 
 PHOTO = Image.open(io.BytesIO(picture(1, (96, 64), "PNG"))).convert("RGB")
 GREY = PHOTO.convert("L")

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import httpx2
 
-from wordsight.client import Client
 from wordsight_cli.main import main
+from wordsight_client.client import Client
 
 WORDSIGHT = [sys.executable, "-m", "wordsight_cli"]
 

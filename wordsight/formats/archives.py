@@ -11,10 +11,10 @@ from pathlib import Path, PureWindowsPath
 from typing import IO, Any, NamedTuple
 
 from wordsight.errors import BadInput, TooLarge
-from wordsight.formats.folders import is_image_name, is_stray
 from wordsight.formats.images import check_size
 from wordsight.formats.text import READ_ERRORS, open_bytes
 from wordsight.settings import Settings
+from wordsight_client.folders import is_image_name, is_stray
 
 _ALWAYS_ALLOWED = 8 << 20
 """Bytes that any archive may expand to: a few plain bitmaps shrink a thousandfold and harm nobody."""

@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from wordsight.errors import BadInput, TooLarge
-from wordsight.formats.folders import is_stray
 from wordsight.schemas.base import MAX_TEXT_CHARS
+from wordsight_client.folders import is_stray
 
 MAX_LINE_CHARS = 4_000_000
 READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError, UnicodeError)

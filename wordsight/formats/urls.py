@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from wordsight.formats.folders import IMAGE_SUFFIXES
 from wordsight.formats.layouts import Columns, Guess
 from wordsight.formats.tables import read_table
 from wordsight.formats.text import tidy
+from wordsight_client.folders import IMAGE_SUFFIXES
 
 _URL = re.compile(r"https?://", re.IGNORECASE)
 # Image hosts put commas in URLs, so a comma alone does not make a list a table.

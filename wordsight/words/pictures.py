@@ -8,7 +8,6 @@ from itertools import islice
 from pathlib import Path
 
 from wordsight.errors import BadInput
-from wordsight.formats.folders import image_files, is_stray
 from wordsight.images import catalogue, extraction
 from wordsight.images.schemas import Selection
 from wordsight.images.search import nearest_images
@@ -17,6 +16,7 @@ from wordsight.store import images, versions
 from wordsight.store.images import Incoming
 from wordsight.words.groundings import Key
 from wordsight.words.lookup import siglip_vectors
+from wordsight_client.folders import image_files, is_stray
 
 COLLECTION = "words"
 """Holds the images that were fetched or copied for words."""

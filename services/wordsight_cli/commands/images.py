@@ -27,7 +27,7 @@ def list_images(collection: str | None, limit: int) -> None:
 @json_option
 def show(image_id: str) -> None:
     """Show an image's names, source, licence and labels."""
-    from wordsight.client import segment
+    from wordsight_client.client import segment
 
     image = connect().call("GET", f"/v1/images/{segment(image_id)}")
     labels = connect().call(
@@ -49,7 +49,7 @@ def show(image_id: str) -> None:
 @json_option
 def delete(image_ids: tuple[str, ...]) -> None:
     """Delete images from every collection, with their features and cached results."""
-    from wordsight.client import segment
+    from wordsight_client.client import segment
 
     for image_id in image_ids:
         deleted = connect().call("DELETE", f"/v1/images/{segment(image_id)}", repeatable=False)

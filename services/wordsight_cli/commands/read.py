@@ -35,7 +35,7 @@ _PICTURE_ENDINGS = (".png", ".jpg", ".jpeg", ".webp")
 @json_option
 def command(photos: tuple[Path, ...], lexicon: Path | None, draw: Path | None, **options: Any) -> None:
     """Read the words in photos, or in folders of them, and correct those that the recogniser doubts."""
-    from wordsight.formats.folders import image_files
+    from wordsight_client.folders import image_files
 
     paths = [path for given in photos for path in (image_files(given) if given.is_dir() else [given])]
     if not paths:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from wordsight.formats.folders import is_image_name
 from wordsight.images.ingesting.entries import Entry
 from wordsight.store.store import Store
+from wordsight_client.folders import is_image_name
 
 
 def entries(store: Store, source: str, *, in_place: bool) -> Iterator[Entry]:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from wordsight.formats.folders import image_files
 from wordsight.images.ingesting.entries import Entry
 from wordsight.jobs.run import Run
+from wordsight_client.folders import image_files
 
 
 def entries(run: Run, source: Path) -> Iterator[Entry]:

@@ -7,7 +7,6 @@ from pathlib import Path
 from wordsight.errors import BadInput
 from wordsight.formats.archives import is_archive, unpack
 from wordsight.formats.coco import is_coco
-from wordsight.formats.folders import is_image_name
 from wordsight.images.extract_step import refused
 from wordsight.images.ingesting import archives, buckets, coco, folders, storing, urls
 from wordsight.images.ingesting.entries import Entry
@@ -15,6 +14,7 @@ from wordsight.images.ingesting.loading import load
 from wordsight.jobs.kind import Item
 from wordsight.jobs.run import Run
 from wordsight.store import files
+from wordsight_client.folders import is_image_name
 
 
 def list_items(run: Run, source: str, collection: str, *, images: str | None, in_place: bool) -> Iterator[Item]:

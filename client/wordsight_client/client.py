@@ -16,9 +16,9 @@ import msgpack
 import numpy as np
 from numpy.typing import NDArray
 
-from wordsight.calls import Caller, Json, batches, given, parsed
-from wordsight.errors import BadInput, Unavailable, error_for
-from wordsight.formats.folders import image_files
+from wordsight_client.calls import Caller, Json, batches, given, parsed
+from wordsight_client.errors import BadInput, Unavailable, error_for
+from wordsight_client.folders import image_files
 
 ImageSource = bytes | str | os.PathLike[str]
 

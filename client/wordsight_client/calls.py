@@ -9,7 +9,7 @@ from typing import IO, Any, Self
 import httpx2
 import orjson
 
-from wordsight.errors import BadInput, Unavailable, error_for
+from wordsight_client.errors import BadInput, Unavailable, error_for
 
 Json = dict[str, Any]
 
