@@ -73,7 +73,7 @@ class Settings(BaseSettings):
     models_dir: Location | None = None
     """Folder searched for `OWNER/NAME` model folders before anything is downloaded."""
     extractors: Assignments = {}
-    """More timm extractors, or other weights for a built-in one: `small=timm/resnet18.a1_in1k,...`."""
+    """More timm or transformers extractors, or other weights for a built-in one: `NAME=MODEL,...`."""
     siglip_model: str = "google/siglip2-base-patch16-224"
     """Model behind `siglip2`, `places` and search: a Hugging Face name or a folder."""
     caption_model: str = "HuggingFaceTB/SmolVLM-256M-Instruct"

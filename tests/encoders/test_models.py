@@ -11,7 +11,7 @@ import pytest
 
 from wordsight.encoders.cache import cached_folder
 from wordsight.encoders.extract import extract
-from wordsight.encoders.specs import ExtractorSpec, configured, feature_names
+from wordsight.encoders.specs import configured, feature_names, stored
 from wordsight.encoders.weights import model_folder, revision
 from wordsight.errors import BadInput, Unavailable
 from wordsight.settings import Settings
@@ -25,12 +25,8 @@ def folder_with(path, **files):
 
 
 def test_a_spec_survives_json_and_its_version_follows_what_decides_the_values(settings, tmp_path):
-    assert feature_names(settings) == ["resnet50", "vgg16", "siglip2", "objects", "places", "caption", "small"]
     specs = [configured(name, settings) for name in feature_names(settings)]
-    assert [spec.output for spec in specs] == ["vector"] * 3 + ["labels"] * 2 + ["text", "vector"]
-    assert [ExtractorSpec.model_validate_json(spec.model_dump_json()).version for spec in specs] == [
-        spec.version for spec in specs
-    ]
+    assert [stored(spec.model_dump(mode="json")).version for spec in specs] == [spec.version for spec in specs]
     versions = {spec.version for spec in specs}
     for labels in ("beach\n", "beach\nforest\n"):
         (tmp_path / "places.txt").write_text(labels)

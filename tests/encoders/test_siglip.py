@@ -4,13 +4,18 @@ import pytest
 from PIL import Image
 
 from wordsight.encoders.extract import extract
-from wordsight.encoders.siglip import siglip
+from wordsight.encoders.siglip import Siglip
 from wordsight.encoders.specs import configured
 from wordsight.encoders.weights import model_folder
 from wordsight.settings import Settings
 
 # None of these is among the words that the constant positions are averaged over.
 TEXTS = ["Cat", "kühlschrank", "stook", "犬", "кофе", "tow truck", "una taza de café sobre una mesa de madera"]
+
+
+def siglip(settings):
+    spec = configured("siglip2", settings)
+    return Siglip(spec.model, spec.revision, settings)
 
 
 @pytest.fixture(scope="module")

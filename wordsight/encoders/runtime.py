@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 from wordsight.encoders.arrays import Array
 from wordsight.encoders.cache import cached_folder, once
@@ -21,7 +21,8 @@ from wordsight.encoders.weights import announce, model_folder
 from wordsight.errors import BadInput, WordsightError
 from wordsight.settings import Settings
 
-Kind = Literal["timm_image", "siglip_image", "caption_image", "siglip_text", "sentence"]
+Kind = str
+"""Names the function that builds a network: see `graphs.build`."""
 
 # Raise it when a change to graphs/ or convert.py makes converted models stale.
 _LAYOUT = 3

@@ -8,7 +8,6 @@ import numpy as np
 from wordsight.encoders import tokens
 from wordsight.encoders.arrays import Array, Floats
 from wordsight.encoders.runtime import Network, network
-from wordsight.encoders.weights import revision
 from wordsight.settings import Settings
 
 
@@ -52,9 +51,3 @@ def _run_text(model: Network, texts: list[list[int]], live: Array, source: Array
     for batch, outputs in tokens.run(model, [len(live)] * len(texts), inputs):
         vectors[batch] = outputs[0]
     return vectors
-
-
-def siglip(settings: Settings) -> Siglip:
-    """The model behind the `siglip2` feature, so that texts can be compared with stored vectors."""
-    model = settings.extractors.get("siglip2", settings.siglip_model)
-    return Siglip(model, revision(model, settings), settings)

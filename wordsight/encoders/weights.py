@@ -1,6 +1,7 @@
 """Finds a model's files, in a folder or on the Hugging Face hub, and names their revision."""
 
 import hashlib
+import json
 import logging
 import os
 import re
@@ -17,6 +18,7 @@ PINNED = {
     "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",
     "timm/vgg16.tv_in1k": "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
     "google/siglip2-base-patch16-224": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
     "HuggingFaceTB/SmolVLM-256M-Instruct": "d039ab0d4b9311b617e8ffec1d06c8464364aeb3",
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     "sentence-transformers/paraphrase-multilingual-mpnet-base-v2": "4328cf26390c98c5e3c738b4460a05b95f4911f5",
@@ -45,6 +47,28 @@ def model_folder(model: str, settings: Settings, at: str | None = None) -> Path:
     if folder is None or _folder_revision(folder, settings.model_cache) != at:
         raise BadInput(f"model {model!r}: its folder is missing here, or has changed since revision {at}")
     return _with_safetensors(model, folder)
+
+
+def library(model: str, settings: Settings) -> str:
+    """Whether `model` is one of "timm" or of "transformers", by its config.json."""
+    if model.startswith("timm/"):
+        return "timm"
+    at = revision(model, settings)
+    note = _note(settings.model_cache, f"library of {at}")
+    if note.exists():
+        return note.read_text()
+    if folder := _local_folder(model, settings):
+        path = folder / "config.json"
+    else:
+        from huggingface_hub import hf_hub_download
+
+        with _hub(model):
+            path = Path(hf_hub_download(model, "config.json", revision=at))
+    try:
+        config = json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise BadInput(f"model {model!r} has no readable config.json: {error}") from None
+    return _remember(note, "transformers" if "model_type" in config and "architecture" not in config else "timm")
 
 
 def announce(work: str) -> None:

@@ -1,10 +1,13 @@
 """Extracting the features that stored images lack."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
-from wordsight.encoders.specs import ExtractorSpec, configured, feature_names
-from wordsight.errors import BadInput
+from wordsight.encoders.extractor import Extractor, ExtractorSpec, NetworkExtractor, Spec
+from wordsight.encoders.specs import configured, feature_names, stored
+from wordsight.errors import BadImage, BadInput, TooLarge
 from wordsight.store import features, images, versions
 from wordsight.store.features import Failed
 from wordsight.store.sql import batched
@@ -12,6 +15,14 @@ from wordsight.store.store import Store
 from wordsight.store.versions import Version
 
 IMAGES_AT_ONCE = 64
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileExtractor(Extractor[Spec]):
+    """Computes a value from an image's file in its own way, with any networks or none."""
+
+    extract: Callable[[Store, Spec, bytes], Any]
+    """Gives a float array or a JSON value. `BadImage` and `TooLarge` fail that image alone."""
 
 
 def as_configured(store: Store, reference: str) -> Version:
@@ -30,6 +41,9 @@ def as_served(store: Store, name: str) -> Version:
 def targets(store: Store, references: Sequence[str]) -> list[Version]:
     """What to extract for these features: as configured, and also as served until someone switches."""
     for reference in references:
+        known = versions.lookup(store, reference) if "@" in reference else versions.find(store, reference)
+        if known and stored(known.spec).extractor.configure is None:
+            raise _not_computed(known.name)
         if "@" not in reference:
             configured(reference, store.settings)  # Refuse a misspelt name before any other is registered.
     wanted = [as_configured(store, reference) for reference in references]
@@ -39,11 +53,11 @@ def targets(store: Store, references: Sequence[str]) -> list[Version]:
 
 def spec_of(store: Store, version: Version) -> ExtractorSpec:
     """The settings' own spec where it is the same version, since its model may have moved to another folder."""
-    stored = ExtractorSpec.model_validate(version.spec)
     if version.name in feature_names(store.settings):
         current = configured(version.name, store.settings)
-        return current if current.version == version.version else stored
-    return stored
+        if current.version == version.version:
+            return current
+    return stored(version.spec)
 
 
 def lacking(store: Store, wanted: Sequence[Version], ids: Sequence[str]) -> dict[str, tuple[Version, ...]]:
@@ -66,15 +80,39 @@ def fill(store: Store, wanted: Sequence[Version], ids: Sequence[str]) -> dict[st
 
 
 def _extract(store: Store, wanted: Sequence[Version], ids: list[str]) -> dict[str, BadInput | None]:
+    specs = [spec_of(store, version) for version in wanted]
+    errors: dict[str, BadInput | None] = dict.fromkeys(ids)
+    sources = dict(zip(ids, images.read(store, ids), strict=True))
+    readable = {key: data for key, data in sources.items() if isinstance(data, bytes)}
+    for version, column in zip(wanted, _columns(store, specs, list(readable.values())), strict=True):
+        values = sources | dict(zip(readable, column, strict=True))
+        failures = {key: value for key, value in values.items() if isinstance(value, BadInput)}
+        features.put(store, version, values | {key: Failed(str(error)) for key, error in failures.items()})
+        errors |= failures
+    return errors
+
+
+def _columns(store: Store, specs: Sequence[ExtractorSpec], files: list[bytes]) -> Iterator[list[Any]]:
+    """For each spec, each file's value or the reason why it has none."""
     from wordsight.encoders.extract import extract
 
-    sources = images.read(store, ids)
-    specs = [spec_of(store, version) for version in wanted]
-    extracted = iter(extract(specs, [data for data in sources if isinstance(data, bytes)], store.settings))
-    results = {
-        key: data if isinstance(data, BadInput) else next(extracted) for key, data in zip(ids, sources, strict=True)
-    }
-    for column, version in enumerate(wanted):
-        values = {key: Failed(str(row)) if isinstance(row, BadInput) else row[column] for key, row in results.items()}
-        features.put(store, version, values)
-    return {key: row if isinstance(row, BadInput) else None for key, row in results.items()}
+    on_networks = [spec for spec in specs if isinstance(spec.extractor, NetworkExtractor)]
+    rows = extract(on_networks, files, store.settings) if on_networks else []
+    for spec in specs:
+        if isinstance(spec.extractor, FileExtractor):
+            yield [_from_file(store, spec.extractor, spec, data) for data in files]
+        elif spec in on_networks:
+            yield [row if isinstance(row, BadInput) else row[on_networks.index(spec)] for row in rows]
+        else:
+            raise _not_computed(spec.name)
+
+
+def _from_file(store: Store, extractor: FileExtractor[Spec], spec: Spec, data: bytes) -> Any:
+    try:
+        return extractor.extract(store, spec, data)
+    except (BadImage, TooLarge) as error:
+        return type(error)(*error.args)  # Without the traceback, which holds the pixels.
+
+
+def _not_computed(name: str) -> BadInput:
+    return BadInput(f"{name} was imported, so Wordsight cannot compute it for other images. Import their vectors.")

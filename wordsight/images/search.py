@@ -11,7 +11,7 @@ from cachetools import LRUCache
 from sqlalchemy import Select, func, select
 
 from wordsight.encoders.arrays import Floats, unit
-from wordsight.encoders.siglip import siglip
+from wordsight.encoders.siglip import Siglip
 from wordsight.errors import BadInput
 from wordsight.images import catalogue, extraction
 from wordsight.images.schemas import Selection
@@ -125,8 +125,8 @@ def _query_vector(store: Store, version: Version, query: dict[str, Any]) -> Floa
         return np.asarray(features.get(store, version, [image_id])[image_id], np.float32)
     if spec.method != "siglip":
         raise BadInput(f"feature: text can be compared only with siglip2, not with {version.name}.")
-    encoder = siglip(store.settings.model_copy(update={"siglip_model": spec.model}))
+    encoder = Siglip(spec.model, spec.revision, store.settings)
     (vector,) = store.cache.through(
-        ["query", version.version], [query["text"]], lambda texts: list(encoder.encode_texts(texts))
+        ["query vector", version.version], [query["text"]], lambda texts: list(encoder.encode_texts(texts))
     )
     return np.array(vector, np.float32)

@@ -1,20 +1,28 @@
 """From a model's folder to its graph."""
 
+from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 
+from wordsight.encoders.extractor import extractor_modules
 from wordsight.encoders.graphs.base import Graph, quietly
-from wordsight.encoders.graphs.images import caption_image, siglip_image, timm_image
 from wordsight.encoders.graphs.sentence import sentence
 from wordsight.encoders.graphs.siglip_text import siglip_text
 from wordsight.errors import BadInput
 
 
+def _maker(kind: str) -> Callable[[Path], Graph]:
+    """`NAME_image` is built by the `graph` function of the extractor's module NAME."""
+    text_networks = {"sentence": sentence, "siglip_text": siglip_text}
+    return text_networks.get(kind) or import_module(extractor_modules()[kind.removesuffix("_image")]).graph
+
+
 def build(kind: str, folder: Path) -> Graph:
     """Whatever stops a library from loading the user's choice of model is reported as bad input."""
-    makers = {make.__name__: make for make in (timm_image, siglip_image, caption_image, siglip_text, sentence)}
+    make = _maker(kind)
     try:
         with quietly():
-            return makers[kind](folder)
+            return make(folder)
     except MemoryError:
         raise
     except Exception as error:

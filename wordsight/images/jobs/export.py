@@ -5,7 +5,7 @@ from typing import Any
 
 import orjson
 
-from wordsight.encoders.specs import ExtractorSpec
+from wordsight.encoders.specs import stored
 from wordsight.images import catalogue
 from wordsight.images.schemas import ExportParams
 from wordsight.jobs.kind import Kind
@@ -23,18 +23,11 @@ def export(run: Run, params: ExportParams) -> dict[str, Any]:
     recipe = {"features": [version.reference for version in wanted], "until": until.isoformat()}
     run.report(**recipe, stage="exporting", completed=0, of=catalogue.count(run.store, chosen))
 
-    types = {
-        "vector": pa.list_(pa.float32()),
-        "labels": pa.list_(pa.struct([("label", pa.string()), ("score", pa.float64())])),
-        "text": pa.string(),
-    }
     # A column is named without its version, so a pinned export matches the one that it repeats.
     names = [version.name for version in wanted]
     names = [v.reference if names.count(v.name) > 1 else v.name for v in wanted]
     fields = [(name, pa.string()) for name in catalogue.MEMBER_FIELDS]
-    fields += [
-        (name, types[ExtractorSpec.model_validate(v.spec).output]) for name, v in zip(names, wanted, strict=True)
-    ]
+    fields += [(name, stored(v.spec).extractor.parquet_type(pa)) for name, v in zip(names, wanted, strict=True)]
     schema = pa.schema(fields, metadata={"wordsight": orjson.dumps(recipe)})
 
     path = run.scratch / "export.parquet"

@@ -5,7 +5,7 @@ from typing import Any
 from flask import Response, flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
-from wordsight.encoders.specs import ExtractorSpec
+from wordsight.encoders.specs import stored
 from wordsight.images import catalogue, deletion
 from wordsight.images.schemas import FeaturesRequest, ImagesQuery, SearchRequest, UploadQuery
 from wordsight.images.service import look_up, search, upload
@@ -38,7 +38,7 @@ def images() -> Response:
 def _image_feature() -> str:
     """`siglip2`, unless the store has only other vectors."""
     served = [version for version in versions.every(backend.store) if version.served]
-    names = [version.name for version in served if ExtractorSpec.model_validate(version.spec).output == "vector"]
+    names = [version.name for version in served if stored(version.spec).output == "vector"]
     return "siglip2" if "siglip2" in names or not names else names[0]
 
 

@@ -1,0 +1,1 @@
+"""The built-in extractors. Each module defines one as `EXTRACTOR`, and imports model libraries inside functions."""
