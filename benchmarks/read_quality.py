@@ -16,7 +16,7 @@ from pathlib import Path
 from benchmarks.read_signs import KINDS, render, sign_text
 from wordsight.formats.jsonl import read_jsonl
 from wordsight.rerank.formats.cocotext_results import overlap
-from wordsight.rerank.schemas import Item
+from wordsight.rerank.schemas import RerankItem
 from wordsight_cli.local import LocalClient
 
 SIGNS, LINES_A_SIGN = 100, 8
@@ -45,7 +45,7 @@ def readings(client, peer, photo, **options):
 def icdar(client, peer, data, model):
     """A true word counts if a word that overlaps it has the same a-z and 0-9, case folded."""
     truths, right = defaultdict(list), Counter()
-    for _, item in read_jsonl(data / "scene-text" / "icdar2015.jsonl", Item):
+    for _, item in read_jsonl(data / "scene-text" / "icdar2015.jsonl", RerankItem):
         truths[item.image].append(item)
     for image, items in truths.items():
         for reader, words in readings(client, peer, (data / "scene-text" / image).read_bytes(), model=model).items():

@@ -20,13 +20,13 @@ from wordsight.reading.ocr import ocr
 from wordsight.rerank.methods import built_in
 from wordsight.rerank.methods.beam import ctc_lattice
 from wordsight.rerank.methods.combined import Combined
-from wordsight.rerank.methods.fitting import Labelled, fit_readings, fit_scene
+from wordsight.rerank.methods.context import case_of
+from wordsight.rerank.methods.fitting import LabelledList, fit_readings, fit_scene
 from wordsight.rerank.methods.language import FEATURES, OF_SHAPES, language
 from wordsight.rerank.methods.readings import Lexicon, expand
-from wordsight.rerank.operations import case_of
-from wordsight.rerank.schemas import Item, Scene
-from wordsight.rerank.scorers import save_combined
-from wordsight.rerank.senses import StoreSenses
+from wordsight.rerank.provider import StoreContextProvider
+from wordsight.rerank.schemas import RerankItem, Scene
+from wordsight.rerank.trained import save_reranker
 from wordsight_cli.local import LocalClient
 
 SETS = ("svt", "icdar2015", "cocotext")
@@ -50,7 +50,7 @@ def rendered_lists(scenes, cache):
             candidates = [{"text": own, "score": score} for own, score in scored]
             lines.append(json.dumps({"candidates": candidates, "lang": lang, "truth": text}))
         cache.write_text("\n".join(lines))
-    return [item for _, item in read_jsonl(cache, Item)]
+    return [item for _, item in read_jsonl(cache, RerankItem)]
 
 
 def near_miss_lists(scenes):
@@ -69,32 +69,34 @@ def near_miss_lists(scenes):
         }
         if rivals := sorted(edit for edit in edits - {word} if len(edit) > 2 and english.zipf(edit) > 3):
             texts = [word, *rng.sample(rivals, min(2, len(rivals)))]
-            items.append(Item(candidates=[{"text": t, "score": 0.3} for t in texts], context=scene.context, truth=word))
+            items.append(
+                RerankItem(candidates=[{"text": t, "score": 0.3} for t in texts], context=scene.context, truth=word)
+            )
     return items
 
 
 def labelled(items, weight=1.0):
-    return [Labelled(case_of(item, "en", Lexicon()), item.truth, weight) for item in items]
+    return [LabelledList(case_of(item, "en", Lexicon()), item.truth, weight) for item in items]
 
 
-def fit(real, rendered, near_misses, senses):
+def fit(real, rendered, near_misses, provider):
     model = fit_readings(Combined({"score": 1.0}), real + rendered, ("score", *FEATURES), STRENGTH)
     # The real lists hold no prices and few numbers, so here the rendered ones count in full.
     in_full = [replace(own, weight=1.0) for own in rendered]
     model = fit_readings(model, real + in_full, (*OF_SHAPES, "stays_number"), STRENGTH)
     # The same lists without their scores say what a rank is worth.
-    ranked = [Item(candidates=own.case.readings.texts, truth=own.truth) for own in real]
+    ranked = [RerankItem(candidates=own.case.readings.texts, truth=own.truth) for own in real]
     model = fit_readings(model, labelled(ranked), ("rank", "first"), STRENGTH)
     # A user's lexicon, which holds half of the true words.
     truths = sorted({own.truth for own in real})
     lexicon = Lexicon(random.Random(0).sample(truths, len(truths) // 2))
     model = fit_readings(model, real, ("listed",), STRENGTH, lexicon)
-    return fit_scene(model, real + near_misses, ("related", "photo"), STRENGTH, senses)
+    return fit_scene(model, real + near_misses, ("related", "photo"), STRENGTH, provider)
 
 
 def with_stored_images(client, path):
     """A set's lists, with each photo's id in place of its path."""
-    items = [item for _, item in read_jsonl(path, Item)]
+    items = [item for _, item in read_jsonl(path, RerankItem)]
     ids = {image: client.add_image(path.parent / image) for image in {item.image for item in items}}
     return [item.model_copy(update={"image": ids[item.image]}) for item in items]
 
@@ -107,7 +109,7 @@ def main():
     )
     arguments = parser.parse_args()
     with LocalClient() as client:
-        home, senses = client.store.settings.home, StoreSenses(client.store)
+        home, provider = client.store.settings.home, StoreContextProvider(client.store)
         scenes = [scene for _, scene in read_jsonl(arguments.data / "rerank" / "cocotext-scenes.jsonl", Scene)]
         rendered = labelled(rendered_lists(scenes, home / "rendered-lists.jsonl"), RENDERED_WEIGHT)
         near_misses = labelled(near_miss_lists(scenes), NEAR_MISS_WEIGHT)
@@ -116,13 +118,12 @@ def main():
         totals = {}
         print("| Left out | Model | Words | Top-1 | Gain | Fixed | Broken | Calibration error |\n" + "|---" * 8 + "|")
         for name, items in sets.items():
-            model = fit(labelled(i for own in SETS if own != name for i in sets[own]), rendered, near_misses, senses)
-            blind = replace(
-                model, coefficients={k: v for k, v in model.coefficients.items() if k not in ("related", "photo")}
-            )
+            model = fit(labelled(i for own in SETS if own != name for i in sets[own]), rendered, near_misses, provider)
             names = {
-                save_combined(senses, f"without-{name}", model, {}).reference: "default",
-                save_combined(senses, f"language-without-{name}", blind, {}).reference: "language",
+                save_reranker(client.store, f"without-{name}", model, {}).reference: "default",
+                save_reranker(
+                    client.store, f"language-without-{name}", model.without_scene(), {}
+                ).reference: "language",
             }
             (path := home / f"{name}.jsonl").write_text("\n".join(item.model_dump_json() for item in items))
             job = client.run("evaluate", {"task": "rerank", "files": [str(path)], "models": list(names)})
@@ -137,13 +138,13 @@ def main():
         for label, counts in totals.items():
             print_row("each in turn", label, counts, "")
 
-        model = fit(labelled(item for items in sets.values() for item in items), rendered, near_misses, senses)
+        model = fit(labelled(item for items in sets.values() for item in items), rendered, near_misses, provider)
         print(model.coefficients)
         if arguments.write:
             mean_photo = [round(value, 4) for value in model.mean_photo.tolist()]
             fields = {
                 "coefficients": model.coefficients,
-                "siglip_revision": senses.siglip_revision,
+                "siglip_revision": provider.siglip_revision,
                 "mean_photo": mean_photo,
             }
             lines = (f"  {json.dumps(name)}: {json.dumps(value)}" for name, value in fields.items())

@@ -18,8 +18,8 @@ from wordsight.formats.jsonl import read_jsonl
 from wordsight.formats.words import read_words
 from wordsight.rerank.methods.metrics import shuffled_owners
 from wordsight.rerank.methods.text import fold
-from wordsight.rerank.report import SWEEP, Words, outcomes_of, report
-from wordsight.rerank.schemas import Item
+from wordsight.rerank.report import SWEEP, FileWords, outcomes_of, report
+from wordsight.rerank.schemas import RerankItem
 from wordsight_cli.local import LocalClient
 
 UNTRAINED = ("unigram", "belief-revision", "belief-revision-caption", "default")
@@ -31,7 +31,7 @@ def main():
     parser.add_argument("data", type=Path, help="the folder that holds rerank/")
     arguments = parser.parse_args()
     folder = arguments.data.resolve() / "rerank"
-    items = [item for _, item in read_jsonl(folder / "cocotext-paper.jsonl", Item)]
+    items = [item for _, item in read_jsonl(folder / "cocotext-paper.jsonl", RerankItem)]
     scenes = [str(folder / "cocotext-scenes.jsonl")]
     turns = random.Random(0).sample(range(len(items)), len(items))  # Each list is of another image.
     donors = shuffled_owners([item.id for item in items])
@@ -72,7 +72,7 @@ def main():
         cross_validate("train reranker, with FDCLSTM_AT", relatedness="FDCLSTM_AT")
 
     dictionary = {fold(word) for word in read_words(folder / "lexicon-90k.txt")}
-    words = Words("", [item.id for item in items], np.array([fold(item.truth) in dictionary for item in items]))
+    words = FileWords("", [item.id for item in items], np.array([fold(item.truth) in dictionary for item in items]))
     before = [[candidate.text for candidate in item.candidates] for item in items]
     outcomes = {
         row: [outcomes_of((item, found[at], before[at]) for at, item in enumerate(items))]

@@ -68,7 +68,7 @@ def stage_lists(source: str | Path) -> str:
 
 def print_candidates(candidates: list[dict[str, Any]], title: str | None = None) -> None:
     signals = list(candidates[0].get("signals") or ())
-    rows = [[own["text"], f"{own['score']:.3f}", *(f"{own['signals'][s]:+.2f}" for s in signals)] for own in candidates]
+    rows = [[c["text"], f"{c['score']:.3f}", *(f"{c['signals'][s]:+.2f}" for s in signals)] for c in candidates]
     print_table(["reading", "score", *signals], rows, title)
 
 

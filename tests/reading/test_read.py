@@ -9,7 +9,7 @@ from wordsight.errors import BadInput
 from wordsight.reading.drawing import draw_words
 from wordsight.reading.ocr import Frames, Line
 from wordsight.reading.operations import words_of
-from wordsight.rerank.senses import StoreSenses
+from wordsight.rerank.operations import RerankOptions
 
 
 def test_a_sign_keeps_its_case_prices_codes_and_accents(client):
@@ -42,11 +42,11 @@ def test_doubtful_words_are_changed_and_a_lexicon_is_heeded(store):
     alphabet = ["", *"HOUSFE"]
     frames = Frames(np.array([[step.get(name, 0) for name in alphabet] for step in steps], "f4"), alphabet, 5)
     line = Line(np.array([[0, 0], [50, 0], [50, 10], [0, 10]], "f4"), frames)
-    options = {"model": "language", "lang": "en", "lexicon": [], "explain": True}
-    (word,) = words_of([line], (200, 100), options, StoreSenses(store))
+    options = RerankOptions("language", explain=True)
+    (word,) = words_of(store, options, b"", [line], (200, 100))
     assert (word["recognised"], word["text"], word["box"]) == ("HOUSF", "HOUSE", [0, 0, 50, 10])
     assert word["candidates"][0]["signals"]["language"] > 0
-    assert words_of([line], (200, 100), options | {"lexicon": ["Housf"]}, StoreSenses(store))[0]["text"] == "HOUSF"
+    assert words_of(store, options._replace(lexicon=("Housf",)), b"", [line], (200, 100))[0]["text"] == "HOUSF"
     assert draw_words(Image.new("RGB", (200, 100)), [word]).getpixel((25, 0)) == (255, 109, 0)
 
 

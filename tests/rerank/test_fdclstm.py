@@ -8,8 +8,8 @@ import torch
 
 from wordsight.rerank.methods import samples
 from wordsight.rerank.methods.fdclstm import _masked
+from wordsight.rerank.methods.fdclstm_training import Training
 from wordsight.rerank.methods.relatedness import Relatedness
-from wordsight.rerank.methods.training import Training
 from wordsight.rerank.schemas import Context
 
 SIGNS = {"airliner": "delta", "oven": "pizza", "parking meter": "quarters", "bus": "route"}

@@ -18,7 +18,7 @@ from wordsight.rerank.methods.language import language
 from wordsight.rerank.methods.listwise import Example, fit, log_softmax
 from wordsight.rerank.methods.readings import Lexicon, expand, readings_of
 from wordsight.rerank.methods.spelling import SpellingModel
-from wordsight.rerank.schemas import Context, Item
+from wordsight.rerank.schemas import Context, RerankItem
 
 
 def test_belief_revision_gives_the_authors_example_to_four_digits():
@@ -72,7 +72,7 @@ MATRIX = np.array([[0.1, 0.8, 0.1], [0.7, 0.2, 0.1], [0.1, 0.3, 0.6]])
 )
 def test_every_form_of_a_ctc_matrix_gives_the_same_readings(ctc):
     plain, found = (
-        readings_of(Item(ctc=own | {"matrix": own["matrix"].tolist()}), Lexicon())
+        readings_of(RerankItem(ctc=own | {"matrix": own["matrix"].tolist()}), Lexicon())
         for own in ({"matrix": MATRIX, "alphabet": "ab"}, ctc)
     )
     assert found.texts == plain.texts and found.texts[0] == "ab"
@@ -81,7 +81,9 @@ def test_every_form_of_a_ctc_matrix_gives_the_same_readings(ctc):
 
 @pytest.mark.parametrize("given_scores", [[0.2, 0.6, 0.2], [10, 30, 10], [math.log(0.1), math.log(0.3), math.log(0.1)]])
 def test_weights_and_log_scores_mean_the_same(given_scores):
-    item = Item(candidates=[{"text": text, "score": score} for text, score in zip("abc", given_scores, strict=True)])
+    item = RerankItem(
+        candidates=[{"text": text, "score": score} for text, score in zip("abc", given_scores, strict=True)]
+    )
     found = readings_of(item, Lexicon())
     assert found.texts == ["b", "a", "c"]
     assert np.exp(found.log_scores) == pytest.approx([0.6, 0.2, 0.2])
@@ -89,13 +91,17 @@ def test_weights_and_log_scores_mean_the_same(given_scores):
 
 @pytest.mark.parametrize("given_scores", [[None] * 3, [1, 2, 3], [0, 0, 0]])
 def test_ranks_keep_their_order(given_scores):
-    item = Item(candidates=[{"text": text, "score": score} for text, score in zip("abc", given_scores, strict=True)])
+    item = RerankItem(
+        candidates=[{"text": text, "score": score} for text, score in zip("abc", given_scores, strict=True)]
+    )
     found = readings_of(item, Lexicon())
     assert found.ranks_only and found.texts == ["a", "b", "c"]
 
 
 def test_repeated_readings_add_up():
-    item = Item(candidates=[{"text": text, "score": score} for text, score in [("a", 0.4), ("b", 0.3), ("b", 0.3)]])
+    item = RerankItem(
+        candidates=[{"text": text, "score": score} for text, score in [("a", 0.4), ("b", 0.3), ("b", 0.3)]]
+    )
     found = readings_of(item, Lexicon())
     assert dict(zip(found.texts, np.exp(found.log_scores), strict=True)) == pytest.approx({"b": 0.6, "a": 0.4})
 

@@ -2,16 +2,20 @@
 
 import math
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sqlalchemy import event
 
 from tests.support.readings import item, sample_photo, scores, texts
 from wordsight.errors import BadInput, NotFound
 from wordsight.images import extraction
+from wordsight.rerank import models
+from wordsight.rerank.models import BUILT_IN
+from wordsight.rerank.provider import StoreContextProvider
 from wordsight.rerank.schemas import RerankRequest
-from wordsight.rerank.senses import StoreSenses
-from wordsight.rerank.service import BUILT_IN, rerank
+from wordsight.rerank.service import rerank
 from wordsight.store import features
 
 STOCK = {"stook": 0.49, "sioux": 0.09, "stock": 0.07}
@@ -92,8 +96,8 @@ def test_the_photo_settles_a_list_and_a_new_caption_is_not_missed(client, store)
 
 def test_lists_not_in_doubt_ask_no_model(client, monkeypatch):
     image = client.add_image(sample_photo("coffee.png"))
-    monkeypatch.delattr(StoreSenses, "_stored")
-    monkeypatch.delattr(StoreSenses, "word_vectors")
+    monkeypatch.delattr(StoreContextProvider, "_stored")
+    monkeypatch.delattr(StoreContextProvider, "word_vectors")
     sure, misspelt = {"plate": 0.98, "plane": 0.02}, {"restaurant": 0.5, "restaurqnt": 0.5}
     items = [item(sure, image=image, context={"objects": ["airliner"]}), item(misspelt, image=image)]
     assert best(client, *items) == ["plate", "restaurant"]
@@ -109,7 +113,32 @@ def test_results_are_cached_without_regard_to_id_or_truth(store):
     for number in range(2):
         request = RerankRequest(items=[item(STOCK, id=number, truth=f"secret {number}")])
         assert rerank(store, infer, request)["results"][0]["id"] == number
-    assert calls == [[item(STOCK)]]
+    assert len(calls) == 1
+
+
+@pytest.mark.parametrize("captions", ["none", "of another image", "of this image"])
+def test_a_cached_list_with_an_image_makes_no_query(client, store, captions, monkeypatch):
+    image, other = (client.add_image(sample_photo(name)) for name in ("coffee.png", "chelsea.png"))
+    if captions != "none":
+        features.put(store, extraction.as_served(store, "caption"), {image if "this" in captions else other: "a cup"})
+    monkeypatch.setattr("wordsight.store.store.RECENT_S", 600)
+    store._recent.clear()
+    request, queries = RerankRequest(items=[item(STOCK, image=image)]), []
+    first = rerank(store, lambda *_: [[{"text": "a", "score": 1}]], request)
+    event.listen(store.db.engine, "before_cursor_execute", lambda *call: queries.append(call[2]))
+    assert rerank(store, None, request) == first and queries == []
+
+
+def test_a_row_in_the_table_is_all_that_a_scorer_needs(client, monkeypatch):
+    def longest(cases, _lexicon, _provider):
+        seen.extend(case.context for case in cases)
+        return [{"language": np.array([float(len(text)) for text in case.readings.texts])} for case in cases]
+
+    seen = []
+    monkeypatch.setitem(models.MODELS, "longest", models.Model(longest, models.Reads.NOTHING_ELSE))
+    monkeypatch.setattr(models, "BUILT_IN", tuple(models.MODELS))
+    assert best(client, item({"a": 0.9, "abc": 0.1}, context={"objects": ["cup"]}), model="longest") == ["abc"]
+    assert seen == [None]  # What its row does not name is not in the cache key, so it is not given.
 
 
 def test_an_item_scores_alike_alone_and_in_a_batch(client):

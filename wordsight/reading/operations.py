@@ -10,45 +10,41 @@ from wordsight.reading.ocr import Line, ocr
 from wordsight.rerank.methods.beam import best_path, ctc_lattice
 from wordsight.rerank.methods.context import Case
 from wordsight.rerank.methods.listwise import log_softmax
-from wordsight.rerank.methods.readings import Readings, expand
-from wordsight.rerank.operations import lexicon_of
-from wordsight.rerank.scorers import ranked, score
-from wordsight.rerank.senses import StoreSenses
+from wordsight.rerank.methods.readings import Readings, expand, lexicon_of
+from wordsight.rerank.operations import RerankOptions, rerank_cases
 from wordsight.store.store import Store
 
 _EXPLAINED = 5
 _PHOTO = "photo"
 
 
-def _cost_s(_options: dict[str, Any], _photo: bytes) -> float:
+def _cost_s(_options: RerankOptions, _photo: bytes) -> float:
     return 0.5
 
 
 @operation(_cost_s)
-def read_photos(store: Store, options: dict[str, Any], photos: list[bytes]) -> list[list[dict[str, Any]]]:
-    """The words of each photo. Options: `model`, `lang`, `lexicon`, `explain`, `features`."""
+def read_photos(store: Store, options: RerankOptions, photos: list[bytes]) -> list[list[dict[str, Any]]]:
+    """The words of each photo."""
     results = []
     for photo in photos:
         image = decode(photo, store.settings)
-        senses = StoreSenses(store, options["features"], {_PHOTO: photo})
-        results.append(words_of(ocr().read(image), image.size, options, senses))
+        results.append(words_of(store, options, photo, ocr().read(image), image.size))
     return results
 
 
 def words_of(
-    lines: list[Line], size: tuple[int, int], options: dict[str, Any], senses: StoreSenses
+    store: Store, options: RerankOptions, photo: bytes, lines: list[Line], size: tuple[int, int]
 ) -> list[dict[str, Any]]:
-    lexicon = lexicon_of(tuple(options["lexicon"]))
+    lexicon = lexicon_of(options.lexicon)
     spans = [
         (number, span)
         for number, line in enumerate(lines)
         for span in split_words(ctc_lattice(line.frames.probabilities, line.frames.alphabet), line.frames.span)
     ]
-    cases = [Case(_not_empty(expand(span.lattice, lexicon)), options["lang"], image=_PHOTO) for _, span in spans]
+    cases = [Case(_not_empty(expand(span.lattice, lexicon)), options.lang, image=_PHOTO) for _, span in spans]
     words = []
-    for (number, span), case, shares in zip(spans, cases, score(options["model"], cases, lexicon, senses), strict=True):
-        candidates = ranked(case, shares, explain=options["explain"])
-        explanation = {"candidates": candidates[:_EXPLAINED]} if options["explain"] else {}
+    for (number, span), candidates in zip(spans, rerank_cases(store, options, cases, {_PHOTO: photo}), strict=True):
+        explanation = {"candidates": candidates[:_EXPLAINED]} if options.explain else {}
         for text, recognised, start, end in pieces(candidates[0]["text"], best_path(span.lattice), span):
             place = {
                 "box": list(box_of(lines[number].corners, start, end, size)),

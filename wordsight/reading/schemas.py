@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from wordsight.rerank.schemas import Lexicon, Ranked
+from wordsight.rerank.schemas import LexiconEntries, Ranked
 from wordsight.schemas.base import Lang, Name, Schema
 
 
@@ -17,7 +17,7 @@ class ReadOptions(Schema):
 
     model: Name = "default"
     lang: Lang = "en"
-    lexicon: Annotated[Lexicon, BeforeValidator(_lines)] = []
+    lexicon: Annotated[LexiconEntries, BeforeValidator(_lines)] = []
     """Words to expect, such as product or street names. As text, one a line."""
     explain: bool = False
 

@@ -3,7 +3,7 @@
 from typing import Any, get_args
 
 from wordsight.errors import BadInput, Conflict, NotFound
-from wordsight.rerank.scorers import BUILT_IN as RERANK_MODELS
+from wordsight.rerank.models import BUILT_IN as RERANK_MODELS
 from wordsight.schemas.base import timestamp
 from wordsight.schemas.registry import PromoteRequest, Task
 from wordsight.similarity.models import BUILT_IN as SIMILARITY_MODELS

@@ -17,9 +17,10 @@ from wordsight.jobs.run import Run
 from wordsight.rerank.formats.cocotext_results import Result, is_results, read_results, write_results
 from wordsight.rerank.methods.metrics import shuffled_owners
 from wordsight.rerank.methods.text import fold
-from wordsight.rerank.report import Words, outcomes_of, report
-from wordsight.rerank.schemas import Context, Item, RerankRequest
-from wordsight.rerank.service import choose, rerank
+from wordsight.rerank.models import Reads, choose
+from wordsight.rerank.report import FileWords, outcomes_of, report
+from wordsight.rerank.schemas import Context, RerankItem, RerankRequest
+from wordsight.rerank.service import rerank
 from wordsight.rerank.training.data import members, picture_of, read_entries
 from wordsight.schemas.base import Lang, Name, Schema
 from wordsight.schemas.jobs import Input
@@ -52,12 +53,12 @@ class _File:
     """Read again for each model, so that only a few numbers a word are held."""
 
     name: str
-    items: Callable[[], Iterable[Item]]
+    items: Callable[[], Iterable[RerankItem]]
     pictures: list[str] = field(default_factory=list)
     scenes: dict[str, tuple[str | None, Context | None]] = field(default_factory=dict)
     known: list[bool] = field(default_factory=list)
 
-    def shuffled(self, seed: int) -> Iterator[Item]:
+    def shuffled(self, seed: int) -> Iterator[RerankItem]:
         for item, donor in zip(self.items(), shuffled_owners(self.pictures, seed), strict=True):
             image, context = self.scenes[self.pictures[donor]]
             yield item.model_copy(update={"image": image, "context": context})
@@ -73,14 +74,16 @@ def evaluate(run: Run, params: Params) -> dict[str, Any]:
     rows = [("recogniser", "recogniser@built-in", False)]
     for name, model in models.items():
         rows += [(name, model.pinned, False)] * (name != "recogniser")
-        rows += [(name, model.pinned, True)] * (model.reads_context and has_scenes)
+        rows += [(name, model.pinned, True)] * (Reads.CONTEXT in model.reads and has_scenes)
     run.report(stage="scoring", completed=0, of=len(rows) * sum(len(file.pictures) for file in files))
 
-    def results(model: str, items: Iterable[Item]) -> Iterator[tuple[Item, list[dict[str, Any]], list[str]]]:
+    def results(
+        model: str, items: Iterable[RerankItem]
+    ) -> Iterator[tuple[RerankItem, list[dict[str, Any]], list[str]]]:
         """Each item with its candidates, and with the recogniser's order."""
         for batch in batched(items, _BATCH):
             asked = partial(RerankRequest.model_construct, items=batch, lang=params.lang, lexicon=lexicon)
-            after, before = (rerank(run.store, run.infer, asked(model=own))["results"] for own in (model, rows[0][1]))
+            after, before = (rerank(run.store, run.infer, asked(model=m))["results"] for m in (model, rows[0][1]))
             for item, new, old in zip(batch, after, before, strict=True):
                 yield item, new["candidates"], [candidate["text"] for candidate in old["candidates"]]
             run.report(completed=min(run.progress["completed"] + len(batch), run.progress["of"]))
@@ -89,18 +92,20 @@ def evaluate(run: Run, params: Params) -> dict[str, Any]:
         (name, control): [outcomes_of(results(model, f.shuffled(params.seed) if control else f.items())) for f in files]
         for name, model, control in rows
     }
-    words = [Words(file.name, file.pictures, np.array(file.known) if dictionary else None) for file in files]
+    words = [FileWords(file.name, file.pictures, np.array(file.known) if dictionary else None) for file in files]
     pinned = {name: model.pinned for name, model in models.items()}
     found = report(words, outcomes, params.seed) | {"task": "rerank", "models": pinned, "notes": notes}
     if params.write_results:
         scored = results(models[params.models[0]].pinned, (item for file in files for item in file.items()))
-        write_results(path := run.scratch / "results.json", (_result(run, item, own[0]) for item, own, _ in scored))
+        write_results(
+            path := run.scratch / "results.json", (_result(run, item, ranked[0]) for item, ranked, _ in scored)
+        )
         found["file"] = run.save(path)
     return found
 
 
 def _survey(run: Run, params: Params, path: Path, dictionary: set[str], notes: list[str]) -> _File:
-    file = _File(path.name, partial(read_entries, path, Item))
+    file = _File(path.name, partial(read_entries, path, RerankItem))
     if is_results(path):
         file.items = _matched_results(run, params, path, notes).__iter__
     for item in file.items():
@@ -112,7 +117,7 @@ def _survey(run: Run, params: Params, path: Path, dictionary: set[str], notes: l
     return file
 
 
-def _matched_results(run: Run, params: Params, path: Path, notes: list[str]) -> list[Item]:
+def _matched_results(run: Run, params: Params, path: Path, notes: list[str]) -> list[RerankItem]:
     if not params.annotations:
         raise BadInput(f"{path.name} is a JSON list. Lists go one a line; COCO-Text results need --annotations.")
     pages = members(run, params.collection) if params.collection else ()
@@ -128,7 +133,7 @@ def _matched_results(run: Run, params: Params, path: Path, notes: list[str]) -> 
     return matched
 
 
-def _result(run: Run, item: Item, best: dict[str, Any]) -> Result:
+def _result(run: Run, item: RerankItem, best: dict[str, Any]) -> Result:
     """The image's id is the number that ends its name, as in COCO_train2014_000000000064.jpg, or else the list's id."""
     held = catalogue.describe_image(run.store, item.image)["members"] if item.image else []
     for name in (*(member["name"] for member in held), str(item.id)):

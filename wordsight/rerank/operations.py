@@ -1,35 +1,47 @@
 """Re-ranking lists of readings."""
 
-from functools import lru_cache
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from wordsight.inference.operations import operation
-from wordsight.rerank.methods.context import Case
-from wordsight.rerank.methods.readings import Lexicon, readings_of
-from wordsight.rerank.schemas import Context, Item
-from wordsight.rerank.scorers import ranked, score
-from wordsight.rerank.senses import StoreSenses
+from wordsight.rerank.methods.context import Case, case_of
+from wordsight.rerank.methods.readings import lexicon_of
+from wordsight.rerank.methods.scoring import ranked
+from wordsight.rerank.models import Reads, choose
+from wordsight.rerank.provider import StoreContextProvider
+from wordsight.rerank.schemas import RerankItem
 from wordsight.store.store import Store
 
 
-@lru_cache(maxsize=4)
-def lexicon_of(entries: tuple[str, ...]) -> Lexicon:
-    return Lexicon(entries)
+class RerankOptions(NamedTuple):
+    model: str
+    """A pinned reference."""
+    lang: str = "en"
+    lexicon: tuple[str, ...] = ()
+    explain: bool = False
+    features: Mapping[str, str] | None = None
+    """By name, the versions of the image features to read. Without them, the served ones."""
 
 
-def case_of(item: Item, lang: str, lexicon: Lexicon) -> Case:
-    context = None if item.context == Context() else item.context
-    return Case(readings_of(item, lexicon), item.lang or lang, context, item.image)
+def rerank_cases(
+    store: Store, options: RerankOptions, cases: Sequence[Case], photos: Mapping[str, bytes] | None = None
+) -> list[list[dict[str, Any]]]:
+    """Each case's candidates, best first. A case's `image` is a stored one's id, or else a key of `photos`."""
+    model = choose(store, options.model)
+    if Reads.CONTEXT not in model.reads:
+        cases = [replace(case, context=None, image=None) for case in cases]
+    scores = model.load()(cases, lexicon_of(options.lexicon), StoreContextProvider(store, options.features, photos))
+    return [ranked(case, signals, explain=options.explain) for case, signals in zip(cases, scores, strict=True)]
 
 
-def _cost_s(_options: dict[str, Any], _item: dict[str, Any]) -> float:
-    return 0.005
+def _cost_s(_options: RerankOptions, item: RerankItem) -> float:
+    characters = sum(len(candidate.text) for candidate in item.candidates or ())
+    beam_steps = len(item.ctc.matrix if item.ctc else item.characters or ())
+    return 0.001 + 5e-6 * characters + 4e-4 * beam_steps + 0.005 * bool(item.context) + 0.05 * bool(item.image)
 
 
 @operation(_cost_s)
-def rerank_lists(store: Store, options: dict[str, Any], items: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
-    """Each item's candidates, best first. Options: `model`, `lang`, `lexicon`, `explain`, `features`."""
-    lexicon = lexicon_of(tuple(options["lexicon"]))
-    cases = [case_of(Item.model_validate(item), options["lang"], lexicon) for item in items]
-    results = score(options["model"], cases, lexicon, StoreSenses(store, options["features"]))
-    return [ranked(case, shares, explain=options["explain"]) for case, shares in zip(cases, results, strict=True)]
+def rerank_lists(store: Store, options: RerankOptions, items: list[RerankItem]) -> list[list[dict[str, Any]]]:
+    lexicon = lexicon_of(options.lexicon)
+    return rerank_cases(store, options, [case_of(item, options.lang, lexicon) for item in items])

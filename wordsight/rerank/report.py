@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from wordsight.rerank.methods.metrics import Ranks, calibration_error, gain_interval, rank_of, summary
 from wordsight.rerank.methods.text import fold
-from wordsight.rerank.schemas import Item
+from wordsight.rerank.schemas import RerankItem
 
 SWEEP = range(1, 11)
 _ALL = "all"
 
 
-class Words(NamedTuple):
+class FileWords(NamedTuple):
     file: str
     pictures: list[str]
     in_dictionary: NDArray[np.bool_] | None
@@ -27,7 +27,7 @@ class Outcomes(NamedTuple):
     """[n]: the score of the winning reading."""
 
 
-def outcomes_of(results: Iterable[tuple[Item, list[dict[str, Any]], list[str]]]) -> Outcomes:
+def outcomes_of(results: Iterable[tuple[RerankItem, list[dict[str, Any]], list[str]]]) -> Outcomes:
     """From each item, its re-ranked candidates, and its readings in the recogniser's order."""
     ranks, confidences = [], []
     for item, candidates, before in results:
@@ -35,12 +35,12 @@ def outcomes_of(results: Iterable[tuple[Item, list[dict[str, Any]], list[str]]])
         order = [(depth[candidate["text"]], candidate["text"]) for candidate in candidates]
         lists = ([text for rank, text in order if rank < k] for k in (*SWEEP, len(order)))
         ranks.append([rank_of(item.truth or "", texts) for texts in lists])
-        confidences.append(sum(own["score"] for own in candidates if fold(own["text"]) == fold(order[0][1])))
+        confidences.append(sum(c["score"] for c in candidates if fold(c["text"]) == fold(order[0][1])))
     return Outcomes(np.array(ranks), np.array(confidences))
 
 
 def report(
-    files: Sequence[Words], outcomes: Mapping[tuple[str, bool], Sequence[Outcomes]], seed: int
+    files: Sequence[FileWords], outcomes: Mapping[tuple[str, bool], Sequence[Outcomes]], seed: int
 ) -> dict[str, Any]:
     """`outcomes`: by (model, whether its context was shuffled), an entry for each file. The recogniser is first."""
     groups = [(file.file, [index]) for index, file in enumerate(files)]
@@ -48,8 +48,8 @@ def report(
     results = []
     for name, chosen in groups:
         pictures = [picture for index in chosen for picture in files[index].pictures]
-        known = [own for index in chosen if (own := files[index].in_dictionary) is not None]
-        ranks = {row: np.concatenate([own[index].ranks for index in chosen]) for row, own in outcomes.items()}
+        known = [flags for index in chosen if (flags := files[index].in_dictionary) is not None]
+        ranks = {row: np.concatenate([by_file[index].ranks for index in chosen]) for row, by_file in outcomes.items()}
         before = next(iter(ranks.values()))[:, -1]
         for (model, control), swept in ranks.items():
             final = swept[:, -1]
@@ -72,14 +72,19 @@ def _label(result: dict[str, Any]) -> str:
 
 
 def _main_table(results: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    measures = [name for name in ("full", "dict", "list", "mrr") if any(own[name] is not None for own in results)]
+    measures = [name for name in ("full", "dict", "list", "mrr") if any(result[name] is not None for result in results)]
     rows = [
         [
-            *(_label(own), own["file"], own["words"]),
-            *("" if own[name] is None else f"{own[name]:.1f}" for name in measures),
-            *(f"{own['gain']:+.1f}", "{:+.1f} to {:+.1f}".format(*own["gain_interval"]), own["fixed"], own["broken"]),
+            *(_label(result), result["file"], result["words"]),
+            *("" if result[name] is None else f"{result[name]:.1f}" for name in measures),
+            *(
+                f"{result['gain']:+.1f}",
+                "{:+.1f} to {:+.1f}".format(*result["gain_interval"]),
+                result["fixed"],
+                result["broken"],
+            ),
         ]
-        for own in results
+        for result in results
     ]
     named = [name.replace("mrr", "MRR") for name in measures]
     columns = ["model", "file", "words", *named, "gain", "95% interval", "fixed", "broken"]
@@ -87,7 +92,11 @@ def _main_table(results: Sequence[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _sweep_table(results: Sequence[dict[str, Any]], file: str) -> dict[str, Any]:
-    rows = [[_label(own), *(f"{full:.1f}" for full in own["full_by_k"])] for own in results[1:] if own["file"] == file]
+    rows = [
+        [_label(result), *(f"{full:.1f}" for full in result["full_by_k"])]
+        for result in results[1:]
+        if result["file"] == file
+    ]
     rows = [row for row in rows if row[0] != "recogniser"]
     title = "Full accuracy when choosing among the recogniser's first k"
     return {"title": title, "columns": ["model", *(f"k={k}" for k in SWEEP)], "rows": rows}

@@ -25,10 +25,10 @@ def _composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-Reading = Annotated[str, StringConstraints(max_length=MAX_READING_CHARS)]
+ReadingText = Annotated[str, StringConstraints(max_length=MAX_READING_CHARS)]
 Phrase = Annotated[str, StringConstraints(max_length=2000), AfterValidator(_composed)]
 Id = Annotated[str, StringConstraints(max_length=1000)] | int
-Lexicon = Annotated[list[Reading], Field(max_length=MAX_LEXICON)]
+LexiconEntries = Annotated[list[ReadingText], Field(max_length=MAX_LEXICON)]
 
 
 class Label(Schema):
@@ -53,7 +53,7 @@ class Context(Schema):
 class Candidate(Schema):
     """One reading. A bare string is a reading without a score."""
 
-    text: Reading
+    text: ReadingText
     score: float | None = None
     """A probability or other weight, or a log score (any list with a negative score). Higher is better."""
 
@@ -90,8 +90,8 @@ class Ctc(Schema):
         return self
 
 
-class Item(Schema):
-    """One word to settle. It has exactly one of `candidates`, `characters` and `ctc`."""
+class RerankItem(Schema):
+    """One word or line to re-rank. It has exactly one of `candidates`, `characters` and `ctc`."""
 
     id: Id | None = None
     candidates: Candidates | None = None
@@ -106,7 +106,7 @@ class Item(Schema):
     lang: Lang | None = None
     context: Context | None = None
     """Used in place of the image's stored objects, places and caption."""
-    truth: Reading | None = None
+    truth: ReadingText | None = None
     """The right reading, for training and evaluation. It never reaches a scorer."""
 
     @model_validator(mode="after")
@@ -124,7 +124,7 @@ class Scene(Schema):
     """The words known to appear in one picture."""
 
     id: Id | None = None
-    words: list[Reading] = Field(max_length=10_000)
+    words: list[ReadingText] = Field(max_length=10_000)
     context: Context | None = None
     image: str | None = Field(default=None, min_length=1, max_length=4096)
     lang: Lang | None = None
@@ -133,11 +133,11 @@ class Scene(Schema):
 class RerankRequest(Schema):
     """Lists of readings to put in order."""
 
-    items: list[Item] = Field(min_length=1, max_length=MAX_BATCH)
+    items: list[RerankItem] = Field(min_length=1, max_length=MAX_BATCH)
     model: Name = "default"
     lang: Lang = "en"
     """The language of items that name none."""
-    lexicon: Lexicon = []
+    lexicon: LexiconEntries = []
     """Words to expect, such as product or street names."""
     explain: bool = False
 

@@ -1,83 +1,70 @@
 """Answering `/v1/rerank` from the cache, and sending what it lacks to the models."""
 
 import hashlib
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import orjson
 
 from wordsight import __version__
 from wordsight.encoders.weights import revision
-from wordsight.errors import BadInput, NotFound
+from wordsight.errors import NotFound
 from wordsight.inference.operations import Infer
-from wordsight.rerank.methods.built_in import built_in
-from wordsight.rerank.operations import rerank_lists
+from wordsight.rerank.models import ChosenModel, Reads, choose
+from wordsight.rerank.operations import RerankOptions, rerank_lists
+from wordsight.rerank.provider import feature_references
 from wordsight.rerank.schemas import RerankRequest
-from wordsight.rerank.scorers import BUILT_IN, WITH_LEXICON
-from wordsight.rerank.senses import feature_references
-from wordsight.store import features, images, models, state, versions
-from wordsight.store.models import Trained
+from wordsight.store import images, serving, state, versions
 from wordsight.store.store import Store
 from wordsight.words import groundings
 
-_BLIND = ("language", "recogniser", "unigram")
 
-
-class Chosen(NamedTuple):
-    name: str
-    """For the reply."""
-    pinned: str
-    digest: str
-    reads_context: bool
-
-
-def choose(store: Store, reference: str) -> Chosen:
-    """Resolve a name, alias or version, which for a relatedness model may end in `+lexicon`."""
-    suffix = WITH_LEXICON if reference.endswith(WITH_LEXICON) else ""
-    model = models.resolve(store, "rerank", reference.removesuffix(WITH_LEXICON), BUILT_IN)
-    if suffix and not (isinstance(model, Trained) and model.kind == "relatedness"):
-        raise BadInput(f"model: {WITH_LEXICON} goes only after a model from `wordsight train relatedness`.")
-    if isinstance(model, Trained):
-        return Chosen(model.reference + suffix, model.reference + suffix, model.digest, True)
-    return Chosen(model, models.pinned(model), built_in().digest, model not in _BLIND)
-
-
-def scope_of(store: Store, model: Chosen, options: dict[str, Any]) -> list[Any]:
-    """The part of a cache key that a request's items share. A lexicon may be large, so it stands as its digest."""
-    imported = groundings.generation(store) if model.name == "belief-revision" else None
-    digest = hashlib.sha256(orjson.dumps(options)).hexdigest()
+def cache_scope(store: Store, model: ChosenModel, options: RerankOptions) -> list[Any]:
+    """The part of a cache key that all of a request's items share. Those with context add `context_versions`."""
+    imported = groundings.generation(store) if Reads.IMPORTED_VECTORS in model.reads else None
+    digest = hashlib.sha256(orjson.dumps(list(options._replace(features=None)))).hexdigest()
     return [__version__, model.digest, imported, digest]
+
+
+def context_versions(store: Store, model: ChosenModel, *, of_images: bool) -> tuple[str | None, dict[str, str]]:
+    """The text encoder's revision and the image features' versions, if the model reads context."""
+    if Reads.CONTEXT not in model.reads:
+        return None, {}
+    return revision(store.settings.text_encoder, store.settings), feature_references(store) if of_images else {}
 
 
 def rerank(store: Store, infer: Infer, request: RerankRequest) -> dict[str, Any]:
     model = choose(store, request.model)
-    options = {"model": model.pinned, "lang": request.lang, "lexicon": request.lexicon, "explain": request.explain}
     ids = list(dict.fromkeys(item.image for item in request.items if item.image))
-    references = feature_references(store) if ids and model.reads_context else {}
-    # A caption may arrive at any time, and then the score changes.
-    captioned = (
-        features.present(store, versions.lookup(store, references["caption"]), ids) if "caption" in references else ()
-    )
-    has_scenes = model.reads_context and any(item.image or item.context for item in request.items)
-    encoder = revision(store.settings.text_encoder, store.settings) if has_scenes else None
-    generation = state.generation(store) if ids else None
-
-    keyed = [
+    has_context = any(item.image or item.context for item in request.items)
+    encoder, features = context_versions(store, model, of_images=bool(ids)) if has_context else (None, {})
+    options = RerankOptions(model.pinned, request.lang, tuple(request.lexicon), request.explain, features)
+    image_keys = _image_keys(store, features, ids)
+    keys = [
         (
-            item.model_dump(exclude={"id", "box", "truth"}, exclude_defaults=True),
+            item.model_dump_json(exclude={"id", "box", "truth"}, exclude_defaults=True),
             encoder if item.image or item.context else None,
-            (generation, references, item.image in captioned) if item.image else None,
+            image_keys.get(item.image or ""),
         )
         for item in request.items
     ]
 
     def compute(misses: list[Any]) -> list[Any]:
-        items = [item for item, *_ in misses]
-        wanted = {item["image"] for item in items if "image" in item}
+        item_of = dict(zip(keys, request.items, strict=True))
+        items = [item_of[key] for key in misses]
+        wanted = {item.image for item in items if item.image}
         if unknown := wanted - images.existing(store, [image for image in wanted if image.isalnum()]):
             index, image = next((at, item.image) for at, item in enumerate(request.items) if item.image in unknown)
             raise NotFound(f"items[{index}].image: {images.no_such_image(str(image)[:80])}")
-        return infer(rerank_lists, options | {"features": references}, items)
+        return infer(rerank_lists, options, items)
 
-    found = store.cache.through(["rerank", *scope_of(store, model, options)], keyed, compute)
+    found = store.cache.through(["rerank", *cache_scope(store, model, options)], keys, compute)
     results = [{"id": item.id, "candidates": ranked} for item, ranked in zip(request.items, found, strict=True)]
     return {"model": model.name, "results": results}
+
+
+def _image_keys(store: Store, features: Mapping[str, str], ids: Sequence[str]) -> dict[str, tuple[Any, ...]]:
+    """Each image's part of a cache key. It changes when the image is deleted, and when its caption arrives."""
+    caption = versions.lookup(store, features["caption"]) if "caption" in features else None
+    captioned = serving.present(store, caption, [image for image in ids if image.isalnum()]) if caption else ()
+    return {image: (state.generation(store), *features.values(), image in captioned) for image in ids}

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, case, select
 
-from wordsight.store import shards, tables, versions
+from wordsight.store import shards, state, tables, versions
 from wordsight.store.images import hold
 from wordsight.store.shards import Place
 from wordsight.store.sql import batched, now, storable, upsert
@@ -58,6 +58,8 @@ def put(store: Store, version: Version, values: Mapping[str, Any]) -> None:
             # Deletion wins over an extraction that was under way.
             if kept := hold(connection, batch) if version.subject == "image" else batch:
                 connection.execute(insert, [rows[entity] for entity in kept])
+        if not vectors:
+            state.record_write(store, connection, version.id)
 
 
 def record_shard(connection: Connection, version_id: int, places: Sequence[Place]) -> list[dict[str, int]]:

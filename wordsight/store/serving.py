@@ -32,6 +32,17 @@ def get(store: Store, version: Version, ids: Sequence[str]) -> dict[str, Any]:
     return found
 
 
+def present(store: Store, version: Version, ids: Sequence[str]) -> set[str]:
+    """As `features.present`, for labels or text. A new value is noticed within a second."""
+
+    def look_up(unknown: list[str]) -> list[bool]:
+        stored = features.present(store, version, unknown)
+        return [image_id in stored for image_id in unknown]
+
+    found = store.cache.through(["present", version.id, state.last_write(store, version.id)], ids, look_up)
+    return {image_id for image_id, has_value in zip(ids, found, strict=True) if has_value}
+
+
 def _encode(value: Any) -> bytes:
     return _VECTOR + value.tobytes() if isinstance(value, np.ndarray) else orjson.dumps(value)
 

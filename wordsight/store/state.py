@@ -24,6 +24,17 @@ def secret(store: Store, name: str) -> str:
     return store.recent(_load)[name]
 
 
+def last_write(store: Store, version_id: int) -> str | None:
+    """Changes whenever labels or text are stored for this feature version, so that their absence can be cached."""
+    return store.recent(_load).get(f"written:{version_id}")
+
+
+def record_write(store: Store, connection: Connection, version_id: int) -> None:
+    insert = upsert(connection, state).values(name=f"written:{version_id}", value=secrets.token_hex(8))
+    connection.execute(insert.on_conflict_do_update(index_elements=["name"], set_={"value": insert.excluded.value}))
+    store.forget(_load)
+
+
 def generation(store: Store) -> str:
     """Changes whenever images are deleted. Part of the cache key of anything read from an image."""
     return secret(store, "generation")[:12]

@@ -46,14 +46,16 @@ def command(lists: Path, lexicon: Path | None, image: Path | None, **options: An
         else:
             if number == 1:
                 click.echo("id\tbest\tscore\tothers")
-            rest = ", ".join(f"{own['text']} {own['score']:.3f}" for own in others[:2] if own["score"] >= 0.0005)
+            rest = ", ".join(
+                f"{other['text']} {other['score']:.3f}" for other in others[:2] if other["score"] >= 0.0005
+            )
             click.echo(f"{plain(name)}\t{plain(best['text'])}\t{best['score']:.3f}\t{plain(rest)}")
 
 
 def _read(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     from wordsight.formats.jsonl import read_jsonl
     from wordsight.rerank.formats.hocr import is_hocr, read_hocr
-    from wordsight.rerank.schemas import Item
+    from wordsight.rerank.schemas import RerankItem
 
-    for line, item in read_hocr(path) if is_hocr(path) else read_jsonl(path, Item):
+    for line, item in read_hocr(path) if is_hocr(path) else read_jsonl(path, RerankItem):
         yield line, item.model_dump(exclude={"truth"}, exclude_defaults=True)

@@ -11,7 +11,7 @@ from wordsight.errors import BadInput
 from wordsight.formats.coco import Word, read_coco
 from wordsight.formats.jsonstream import list_items
 from wordsight.formats.text import open_text
-from wordsight.rerank.schemas import Item
+from wordsight.rerank.schemas import RerankItem
 from wordsight.schemas.base import describe
 
 Box = tuple[float, float, float, float]
@@ -34,7 +34,7 @@ def is_results(path: Path) -> bool:
             return False
 
 
-def read_results(path: Path, annotations: Path) -> Iterator[Item]:
+def read_results(path: Path, annotations: Path) -> Iterator[RerankItem]:
     """An item for each box, whose entries are its readings and whose id is the image's.
 
     Its truth is the annotated word that it overlaps by half or more, if no earlier box took that word.
@@ -49,13 +49,13 @@ def read_results(path: Path, annotations: Path) -> Iterator[Item]:
     words = {
         image.id: image.words for image in read_coco(annotations) if image.id.isdecimal() and int(image.id) in boxes
     }
-    for image_id, own in boxes.items():
+    for image_id, by_box in boxes.items():
         if (unclaimed := words.get(str(image_id))) is None:
             raise BadInput(f"{path.name}: {annotations.name} has no image {image_id}")
-        for box, results in own.items():
+        for box, results in by_box.items():
             candidates = [{"text": result.utf8_string, "score": result.score} for result in results]
             try:
-                yield Item.model_validate(
+                yield RerankItem.model_validate(
                     {"id": image_id, "box": box, "candidates": candidates, "truth": _claim(box, unclaimed)}
                 )
             except ValidationError as error:

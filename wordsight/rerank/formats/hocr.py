@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from wordsight.errors import BadInput
 from wordsight.formats.text import fault, read_lines
-from wordsight.rerank.schemas import Item
+from wordsight.rerank.schemas import RerankItem
 from wordsight.schemas.base import describe
 
 _BOX = re.compile(r"\bbbox (\d+) (\d+) (\d+) (\d+)")
@@ -22,14 +22,14 @@ def is_hocr(path: Path) -> bool:
     return next((text.lstrip().startswith("<") for _, text in read_lines(path) if text.strip()), False)
 
 
-def read_hocr(path: Path) -> Iterator[tuple[int, Item]]:
+def read_hocr(path: Path) -> Iterator[tuple[int, RerankItem]]:
     """Each word with its line in the file. A word without alternatives is a list of one."""
     parser = _Words()
     for _, text in read_lines(path):
         parser.feed(text + "\n")
         for word in parser.finished:
             try:
-                yield word.line, Item.model_validate(word.fields())
+                yield word.line, RerankItem.model_validate(word.fields())
             except ValidationError as error:
                 raise fault(path, word.line, describe(error)) from None
         parser.finished.clear()

@@ -1,5 +1,6 @@
 """`train-relatedness`: fit an FDCLSTM to scenes, lists or an ingested COCO-Text collection."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,19 +9,19 @@ from pydantic import Field
 from wordsight.errors import BadInput
 from wordsight.jobs.kind import Kind
 from wordsight.jobs.run import Run
-from wordsight.rerank import paper
-from wordsight.rerank.methods import samples
+from wordsight.rerank.methods import paper, samples
 from wordsight.rerank.methods.readings import Lexicon, readings_of
 from wordsight.rerank.methods.samples import Sample
-from wordsight.rerank.schemas import Context, Item, Scene
-from wordsight.rerank.scorers import BUILT_IN
+from wordsight.rerank.methods.scoring import Scorer
+from wordsight.rerank.models import BUILT_IN, WITH_LEXICON
+from wordsight.rerank.schemas import Context, RerankItem, Scene
 from wordsight.rerank.training import learning
 from wordsight.rerank.training.data import read_sources
-from wordsight.rerank.training.learning import JobSenses, TrainParams
+from wordsight.rerank.training.learning import JobContextProvider, TrainParams
 from wordsight.store import models
 
 if TYPE_CHECKING:
-    from wordsight.rerank.methods.training import Training
+    from wordsight.rerank.methods.fdclstm_training import Training
 
 _HELD_OUT_PARTS = 10
 _LEAST_FOR_TRAINING = 4
@@ -35,38 +36,35 @@ class RelatednessParams(TrainParams):
 
 
 def train(run: Run, params: RelatednessParams) -> dict[str, Any]:
-    from wordsight.rerank.methods.training import Training
+    from wordsight.rerank.methods.fdclstm_training import Training
 
     models.check_new_name(run.store, "rerank", params.name, BUILT_IN)
     entries, data = read_sources(run, [*params.files, *params.scenes])
-    senses = JobSenses(run)
-    made = zip(entries, learning.contexts(entries, senses), strict=True)
+    provider = JobContextProvider(run)
+    made = zip(entries, learning.contexts(entries, provider), strict=True)
     usable = [(entry, sample) for entry, context in made if (sample := _sample(entry, context, params)).right]
     if all(sample.context == Context() for _, sample in usable):
         raise BadInput("files: nothing here has both words and a context or an image, so there is nothing to relate.")
     # With few pictures the first tenth may be empty, and then it grows until it holds one.
     parts = [learning.part_of(entry, params.seed) for entry, _ in usable]
     limit = max(_HELD_OUT_PARTS, min(parts) + 1)
-    fitted, held = ([own for own, part in zip(usable, parts, strict=True) if (part < limit) == side] for side in (0, 1))
+    fitted, held = ([u for u, part in zip(usable, parts, strict=True) if (part < limit) == side] for side in (0, 1))
     if len(fitted) < _LEAST_FOR_TRAINING:
         raise BadInput(f"files: training needs words from more pictures. There are {len(usable)} lists and scenes.")
 
     options = params.model_dump(include={"attention", "dropout", "seed"})
-    training = Training([own for _, own in fitted], [own for _, own in held], senses.word_vectors, **options)
+    training = Training([s for _, s in fitted], [s for _, s in held], provider.word_vectors, **options)
     _run_epochs(run, training, params.epochs)
 
     pairs = {params.name: training.held_out_metrics()}
     tables = [learning.table(f"On the words of {len(held):,} held-out lists and scenes", pairs)]
     metrics = pairs
-    if lists := [entry for entry, _ in held if isinstance(entry, Item)]:
-
-        def scorer(lexicon: bool) -> learning.Scorer:
-            return lambda cases: paper.relatedness(
-                cases, senses, lambda asked: list(training.model.logits(asked, senses.word_vectors)), lexicon=lexicon
-            )
-
-        scorers = {f"{params.name}+lexicon": scorer(True), params.name: scorer(False)}
-        rows = learning.held_out_metrics(lists, params.lang, scorers, params.seed)
+    if lists := [entry for entry, _ in held if isinstance(entry, RerankItem)]:
+        scorers: dict[str, Scorer] = {
+            params.name + suffix: partial(paper.fdclstm, logits=training.model.logits, with_unigram=bool(suffix))
+            for suffix in (WITH_LEXICON, "")
+        }
+        rows = learning.held_out_metrics(lists, params, scorers, provider)
         tables.append(learning.table(f"Top-1 accuracy in % on {len(lists):,} held-out lists", rows))
         metrics = rows | {params.name: rows[params.name] | pairs[params.name]}
     data |= {"held_out": len(held), "without_words": len(entries) - len(usable)}
@@ -84,7 +82,7 @@ def train(run: Run, params: RelatednessParams) -> dict[str, Any]:
     return learning.outcome(model, tables, [f"Kept epoch {training.best_epoch} of {len(training.losses)}."])
 
 
-def _sample(entry: Item | Scene, context: Context, params: RelatednessParams) -> Sample:
+def _sample(entry: RerankItem | Scene, context: Context, params: RelatednessParams) -> Sample:
     if isinstance(entry, Scene):
         return samples.of_scene(context, entry.words, entry.lang or params.lang, params.seed)
     return samples.of_list(context, entry.truth or "", readings_of(entry, Lexicon()).texts)

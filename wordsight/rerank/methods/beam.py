@@ -13,7 +13,7 @@ WIDTH = 24
 _CLASSES_PER_STEP = 10
 _NEGLIGIBLE = 1e-5
 
-Step = list[tuple[str, float]]
+Choices = list[tuple[str, float]]
 """What may be written at one step, each with its probability. The empty string writes nothing."""
 
 
@@ -21,12 +21,12 @@ Step = list[tuple[str, float]]
 class Lattice:
     """A word as a row of independent choices."""
 
-    steps: list[Step]
+    steps: list[Choices]
     ctc: bool
     """Whether a class repeated on consecutive steps is written once."""
 
 
-def likeliest(choices: Sequence[str], probabilities: NDArray[np.floating]) -> Step:
+def likeliest(choices: Sequence[str], probabilities: NDArray[np.floating]) -> Choices:
     """The few choices of one step that are worth following, best first."""
     order = np.argsort(-probabilities, kind="stable")[:_CLASSES_PER_STEP]
     least = _NEGLIGIBLE * probabilities[order[0]]

@@ -1,9 +1,8 @@
 """Belief revision: a similarity to the context turns a word's prior into a conditional probability."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from wordsight.rerank.methods.listwise import Array
 
 
 def revised(log_priors: Array, similarities: Array, confidences: Array) -> Array:

@@ -1,19 +1,19 @@
-"""A picture's context as terms to compare words with, and a list with all that is known around it."""
+"""A picture's context as terms to compare words with, and a list of readings with its context."""
 
 from dataclasses import dataclass
 
 from wordsight.encoders.arrays import Floats
 from wordsight.rerank.methods.language import language
-from wordsight.rerank.methods.readings import Readings
+from wordsight.rerank.methods.readings import Lexicon, Readings, readings_of
 from wordsight.rerank.methods.text import key, runs
-from wordsight.rerank.schemas import Context
+from wordsight.rerank.schemas import Context, RerankItem
 
 _FUNCTION_WORD_ZIPF = 5.9
 
 
 @dataclass(frozen=True)
 class Case:
-    """A list to score."""
+    """A list of readings to score, with its language and its context."""
 
     readings: Readings
     lang: str = "en"
@@ -22,9 +22,14 @@ class Case:
     image: str | None = None
 
 
+def case_of(item: RerankItem, lang: str, lexicon: Lexicon) -> Case:
+    context = None if item.context == Context() else item.context
+    return Case(readings_of(item, lexicon), item.lang or lang, context, item.image)
+
+
 @dataclass(frozen=True)
-class Sight:
-    """What is known of a picture."""
+class ImageContext:
+    """What was extracted from an image."""
 
     context: Context
     vector: Floats | None = None
@@ -42,11 +47,13 @@ def labels(context: Context, unscored: float) -> dict[str, float]:
 
 def caption_words(context: Context, lang: str) -> list[str]:
     """Without function words, whether the caption is in English or in `lang`."""
-    known = [language(own) for own in {"en", lang}]
-    return [word for word in runs(context.caption or "") if all(own.zipf(word) < _FUNCTION_WORD_ZIPF for own in known)]
+    known = [language(code) for code in {"en", lang}]
+    return [word for word in runs(context.caption or "") if max(k.zipf(word) for k in known) < _FUNCTION_WORD_ZIPF]
 
 
 def tokens(context: Context) -> tuple[list[str], list[str], list[str]]:
     """The single words of the objects, of the places and of the caption."""
-    objects, places = ([run for label in own for run in runs(label.label)] for own in (context.objects, context.places))
+    objects, places = (
+        [run for label in kind for run in runs(label.label)] for kind in (context.objects, context.places)
+    )
     return objects, places, list(runs(context.caption or ""))

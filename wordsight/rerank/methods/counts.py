@@ -22,7 +22,7 @@ class SceneCounts:
 
     words: Counter[str] = field(default_factory=Counter)
     seen_with_context: Counter[str] = field(default_factory=Counter)
-    """Under the empty string, all scenes with context."""
+    """By word, over the scenes that have context. The empty string counts all such scenes."""
     terms: Counter[str] = field(default_factory=Counter)
     pairs: Counter[tuple[str, str]] = field(default_factory=Counter)
 
@@ -61,7 +61,7 @@ class SceneCounts:
     def arrays(self) -> dict[str, NDArray[Any]]:
         names = sorted({"", *self.words, *self.terms})
         number = {name: index for index, name in enumerate(names)}
-        singles = [[own[name] for own in (self.words, self.seen_with_context, self.terms)] for name in names]
+        singles = [[counter[name] for counter in (self.words, self.seen_with_context, self.terms)] for name in names]
         pairs = [[number[word], number[term], count] for (word, term), count in self.pairs.items()]
         return {
             "counts.names": packed(names),
@@ -73,7 +73,7 @@ class SceneCounts:
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "SceneCounts":
         names = unpacked(arrays["counts.names"])
         words, seen, terms = (
-            +Counter(dict(zip(names, own, strict=True))) for own in arrays["counts.singles"].T.tolist()
+            +Counter(dict(zip(names, column, strict=True))) for column in arrays["counts.singles"].T.tolist()
         )
         pairs = Counter({(names[word], names[term]): count for word, term, count in arrays["counts.pairs"].tolist()})
         return cls(words, seen, terms, pairs)

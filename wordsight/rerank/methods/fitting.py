@@ -1,4 +1,4 @@
-"""Fitting the combined model in its two stages: the readings alone, then the scene for lists still in doubt."""
+"""Fitting the combined model in its two stages: the readings alone, then the scene for ambiguous lists."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -6,17 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wordsight.rerank.methods import signals
-from wordsight.rerank.methods.combined import Combined, Senses, doubts, scene_features
+from wordsight.rerank.methods.combined import Combined, ambiguous_lists, scene_features
 from wordsight.rerank.methods.context import Case
-from wordsight.rerank.methods.listwise import Array, Example, Lists, fit
+from wordsight.rerank.methods.listwise import Array, Example, ExampleBatch, fit
 from wordsight.rerank.methods.readings import Lexicon, is_truth
+from wordsight.rerank.methods.scoring import ContextProvider
 from wordsight.rerank.methods.signals import READING_FEATURES, SCENE_FEATURES
 
 _PHOTOS_FOR_A_MEAN = 50
 
 
 @dataclass(frozen=True)
-class Labelled:
+class LabelledList:
     case: Case
     truth: str
     weight: float = 1.0
@@ -30,7 +31,11 @@ class Labelled:
 
 
 def fit_readings(
-    model: Combined, lists: Sequence[Labelled], free: Collection[str], strength: float, lexicon: Lexicon | None = None
+    model: Combined,
+    lists: Sequence[LabelledList],
+    free: Collection[str],
+    strength: float,
+    lexicon: Lexicon | None = None,
 ) -> Combined:
     """Fit the `free` ones of `READING_FEATURES`, pulled towards their present values with this `strength`."""
     lists = _useful(lists, lexicon or Lexicon())
@@ -38,54 +43,59 @@ def fit_readings(
 
 
 def validated_losses(
-    model: Combined, lists: Sequence[Labelled], free: Collection[str], strengths: Sequence[float]
+    model: Combined, lists: Sequence[LabelledList], free: Collection[str], strengths: Sequence[float]
 ) -> Iterator[tuple[float, float]]:
     """For each strength of `fit_readings`, the mean loss on the lists fitted and on those of other folds."""
     lists = _useful(lists, Lexicon())
     examples = _reading_examples(model, lists, None)
-    folds = sorted({own.fold for own in lists})
+    folds = sorted({entry.fold for entry in lists})
     if len(folds) < 2:
         return
     for strength in strengths:
         fitted = unseen = 0.0
         for fold in folds:
-            rest, own = (
+            rest, held_out = (
                 [e for e, at in zip(examples, lists, strict=True) if (at.fold == fold) == side] for side in (0, 1)
             )
             weights = _fitted(model, list(READING_FEATURES), free, rest, strength).weights(READING_FEATURES)
-            fitted, unseen = fitted + Lists(rest).loss(weights) / (len(folds) - 1), unseen + Lists(own).loss(weights)
+            fitted, unseen = (
+                fitted + ExampleBatch(rest).loss(weights) / (len(folds) - 1),
+                unseen + ExampleBatch(held_out).loss(weights),
+            )
         yield fitted / len(lists), unseen / len(lists)
 
 
-def _reading_examples(model: Combined, lists: Sequence[Labelled], lexicon: Lexicon | None) -> list[Example]:
-    features = signals.reading_features([own.case for own in lists], lexicon or Lexicon(), model.counts)
-    return [_example(own, found, np.zeros(len(found))) for own, found in zip(lists, features, strict=True)]
+def _reading_examples(model: Combined, lists: Sequence[LabelledList], lexicon: Lexicon | None) -> list[Example]:
+    features = signals.reading_features([entry.case for entry in lists], lexicon or Lexicon(), model.counts)
+    return [_example(entry, found, np.zeros(len(found))) for entry, found in zip(lists, features, strict=True)]
 
 
 def fit_scene(
-    model: Combined, lists: Sequence[Labelled], free: Collection[str], strength: float, senses: Senses
+    model: Combined, lists: Sequence[LabelledList], free: Collection[str], strength: float, provider: ContextProvider
 ) -> Combined:
     """Fit the `free` ones of `SCENE_FEATURES`. With enough photos, their mean becomes the model's."""
     lists, lexicon = _useful(lists, Lexicon()), Lexicon()
-    cases = [own.case for own in lists]
+    cases = [entry.case for entry in lists]
     model = replace(model, coefficients=dict.fromkeys(free, 0.0) | model.coefficients)
     weights = model.weights(READING_FEATURES)
     offsets = [features @ weights for features in signals.reading_features(cases, lexicon, model.counts)]
-    in_doubt = doubts(model, cases, offsets, lexicon, senses)
-    photos = {doubt.case.image: doubt.photo for doubt in in_doubt.values() if doubt.photo is not None}
+    ambiguous = ambiguous_lists(model, cases, offsets, lexicon, provider)
+    photos = {entry.case.image: entry.photo for entry in ambiguous.values() if entry.photo is not None}
     if len(photos) >= _PHOTOS_FOR_A_MEAN:
-        model = replace(model, mean_photo=np.mean(list(photos.values()), axis=0))
+        model = replace(
+            model, mean_photo=np.mean(list(photos.values()), axis=0), siglip_revision=provider.siglip_revision
+        )
     examples = [
-        _example(lists[at], found, offsets[at]) for at, found in scene_features(model, in_doubt, senses).items()
+        _example(lists[at], found, offsets[at]) for at, found in scene_features(model, ambiguous, provider).items()
     ]
     return _fitted(model, list(SCENE_FEATURES), free, examples, strength)
 
 
-def _useful(lists: Sequence[Labelled], lexicon: Lexicon) -> list[Labelled]:
-    return [own for own in lists if own.is_informative and not signals.is_settled(own.case.readings, lexicon)]
+def _useful(lists: Sequence[LabelledList], lexicon: Lexicon) -> list[LabelledList]:
+    return [entry for entry in lists if entry.is_informative and not signals.is_certain(entry.case.readings, lexicon)]
 
 
-def _example(labelled: Labelled, features: Array, offsets: Array) -> Example:
+def _example(labelled: LabelledList, features: Array, offsets: Array) -> Example:
     return Example(features, offsets, is_truth(labelled.case.readings, labelled.truth), labelled.weight)
 
 
@@ -94,8 +104,10 @@ def _fitted(
 ) -> Combined:
     weights, is_free = np.array([model.coefficients.get(name, 0.0) for name in names]), np.isin(names, list(free))
     reduced = [
-        replace(own, features=own.features[:, is_free], offsets=own.offsets + own.features @ (weights * ~is_free))
-        for own in examples
+        replace(
+            entry, features=entry.features[:, is_free], offsets=entry.offsets + entry.features @ (weights * ~is_free)
+        )
+        for entry in examples
     ]
     found = zip(np.array(names)[is_free].tolist(), fit(reduced, weights[is_free], strength).tolist(), strict=True)
     return replace(model, coefficients=model.coefficients | {name: round(value, 4) for name, value in found})

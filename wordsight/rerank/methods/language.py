@@ -71,13 +71,13 @@ class Language:
     def describe(self, tokens: Iterable[tuple[str, bool]]) -> dict[tuple[str, bool], NDArray[np.float64]]:
         """`FEATURES` of each (text without spaces, whether the lexicon holds it)."""
         parts = {token: self._parts(token[0]) for token in tokens}
-        words = list({run for own in parts.values() for run in own if not run.isdecimal()})
+        words = list({run for found in parts.values() for run in found if not run.isdecimal()})
         likeness = dict(zip(words, self._spelling.word_likeness([unaccented(word) for word in words]), strict=True))
-        described = {token: self._describe(own, token[1], likeness) if token[0] else {} for token, own in parts.items()}
+        described = {token: self._describe(parts[token], token[1], likeness) if token[0] else {} for token in parts}
         return {token: np.array([found.get(name, 0.0) for name in FEATURES]) for token, found in described.items()}
 
     def _parts(self, text: str) -> tuple[str, ...]:
-        """Its runs. Case plays no other part than this: `FreshMart` is two words, as the whole is none."""
+        """Its runs. A capital starts a new one where the parts are far commoner than the whole, as in `FreshMart`."""
         whole, split = runs(text), runs(_CAMEL_JOINT.sub(" ", text))
         return split if split != whole and min(map(self.zipf, split)) > min(map(self.zipf, whole)) + 2 else whole
 
@@ -85,7 +85,7 @@ class Language:
         words = [run for run in parts if not run.isdecimal()]
         length = sum(map(len, parts))
         zipf, alike = min(map(self.zipf, parts), default=0.0), sum(likeness[word] for word in words)
-        if listed:  # As common and as well spelt as any word of its length.
+        if listed:  # A lexicon's word counts as very common and well spelt.
             return _frequency(_COMMONEST_ZIPF, length) | {"likeness": max(alike, length)}
         # No number or code is likelier than another of its shape, so the recogniser alone chooses among them.
         if not words:

@@ -30,7 +30,7 @@ class Example:
     weight: float = 1.0
 
 
-class Lists:
+class ExampleBatch:
     """Examples laid end to end, so that lists of any length are scored at once."""
 
     def __init__(self, examples: Sequence[Example]) -> None:
@@ -69,7 +69,7 @@ def fit(examples: Sequence[Example], prior: Array, strength: float) -> Array:
     """Minimise `loss + strength / 2 * |coefficients - prior|^2` by Newton's method with halved steps."""
     if not examples:
         return prior
-    lists = Lists(examples)
+    lists = ExampleBatch(examples)
 
     def objective(at: Array) -> float:
         return lists.loss(at) + strength / 2 * float((at - prior) @ (at - prior))

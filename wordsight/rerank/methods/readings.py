@@ -3,16 +3,15 @@
 import bisect
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wordsight.rerank.methods.beam import Lattice, beam_search, ctc_lattice, likeliest
-from wordsight.rerank.methods.listwise import log_softmax
+from wordsight.rerank.methods.listwise import Array, log_softmax
 from wordsight.rerank.methods.text import fold, key, runs
-from wordsight.rerank.schemas import Candidate, Ctc, Item
-
-Vector = NDArray[np.float64]
+from wordsight.rerank.schemas import Candidate, Ctc, RerankItem
 
 _LEAST_LOG_SCORE = -30.0
 _KEPT_FROM_BEAM = 16
@@ -38,18 +37,23 @@ class Lexicon:
         return at < len(self._spellings) and self._spellings[at].startswith(start)
 
 
+@lru_cache(maxsize=4)
+def lexicon_of(entries: tuple[str, ...]) -> Lexicon:
+    return Lexicon(entries)
+
+
 @dataclass(frozen=True)
 class Readings:
     """Distinct readings, the recogniser's best first."""
 
     texts: list[str]
-    log_scores: Vector
+    log_scores: Array
     """Log probabilities that sum to 1 over the list."""
     ranks_only: bool = False
     """The recogniser gave no scores, and these fall with the square of the rank."""
 
 
-def readings_of(item: Item, lexicon: Lexicon) -> Readings:
+def readings_of(item: RerankItem, lexicon: Lexicon) -> Readings:
     if item.candidates is not None:
         log_scores, ranks_only = _log_scores(item.candidates)
         return _merged([candidate.text for candidate in item.candidates], log_scores, ranks_only)
@@ -71,7 +75,7 @@ def expand(lattice: Lattice, lexicon: Lexicon) -> Readings:
     return _merged([" ".join(text.split()) for text in found], np.array(list(found.values())), ranks_only=False)
 
 
-def _log_scores(candidates: Sequence[Candidate]) -> tuple[Vector, bool]:
+def _log_scores(candidates: Sequence[Candidate]) -> tuple[Array, bool]:
     scores = np.array([candidate.score or 0.0 for candidate in candidates])
     ranks = np.arange(1.0, len(scores) + 1)
     if not scores.any() or np.array_equal(scores, ranks):
@@ -81,7 +85,7 @@ def _log_scores(candidates: Sequence[Candidate]) -> tuple[Vector, bool]:
         return np.maximum(logs - logs.max(), _LEAST_LOG_SCORE), False
 
 
-def _merged(texts: list[str], log_scores: Vector, ranks_only: bool) -> Readings:
+def _merged(texts: list[str], log_scores: Array, ranks_only: bool) -> Readings:
     totals: dict[str, float] = {}
     for text, score in zip(texts, log_scores.tolist(), strict=True):
         totals[text] = float(np.logaddexp(totals[text], score)) if text in totals else score

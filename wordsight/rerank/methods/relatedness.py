@@ -27,7 +27,7 @@ class Group(NamedTuple):
     """The tokens of its objects, places and caption."""
     words: Sequence[str]
     counted: int = 0
-    """How many of the first words went into the counts with this very context."""
+    """How many of the first words were counted in `SceneCounts` together with this context."""
 
     @property
     def terms(self) -> list[str]:
@@ -39,7 +39,7 @@ class Relatedness:
     def __init__(
         self, words: Sequence[str], terms: Sequence[str], counts: SceneCounts, dim: int, attention: bool
     ) -> None:
-        self._words, self._terms = ({name: at for at, name in enumerate(own, 1)} for own in (words, terms))
+        self._words, self._terms = ({name: at for at, name in enumerate(names, 1)} for names in (words, terms))
         self.counts = counts
         self.reads_captions = True
         """False if it saw none in training."""
@@ -69,11 +69,11 @@ class Relatedness:
                 logits = self.network(*self.inputs(batch, vectors), None).double().numpy()
             yield from np.split(logits, np.cumsum([len(group.words) for group in batch[:-1]]))
 
-    def logits(self, asked: Sequence[tuple[Context, Sequence[str]]], embed: Embed) -> Iterator[Array]:
+    def logits(self, asked: Sequence[tuple[Context, Sequence[str]]], embed: Embed) -> list[Array]:
         """For each context, a logit for each of its readings."""
         unread = {} if self.reads_captions else {"caption": None}
         groups = [Group(tokens(context.model_copy(update=unread)), list(map(key, texts))) for context, texts in asked]
-        return self.group_logits(groups, embed)
+        return list(self.group_logits(groups, embed))
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         weights = {f"network.{name}": tensor.numpy() for name, tensor in self.network.state_dict().items()}

@@ -1,4 +1,4 @@
-"""The features of the combined model: first of the readings alone, then of the scene for those still in doubt."""
+"""The features of the combined model: first of the readings alone, then of the scene for ambiguous lists."""
 
 import math
 from collections import defaultdict
@@ -35,7 +35,7 @@ _MAX_CONTENDERS = 4
 _AGREEING = 10
 
 
-def is_settled(readings: Readings, lexicon: Lexicon) -> bool:
+def is_certain(readings: Readings, lexicon: Lexicon) -> bool:
     """The recogniser is sure of the letters, and the lexicon does not say otherwise."""
     best = letters(readings.texts[0])
     same = [letters(text) == best for text in readings.texts]
@@ -48,7 +48,7 @@ def is_settled(readings: Readings, lexicon: Lexicon) -> bool:
 
 def reading_features(cases: Sequence[Case], lexicon: Lexicon, counts: SceneCounts | None) -> list[Array]:
     """For each list, [k, len(READING_FEATURES)]."""
-    split = [[_tokens(text, lexicon) for text in _standing_for(case.readings)] for case in cases]
+    split = [[_tokens(text, lexicon) for text in _representatives(case.readings)] for case in cases]
     wanted: defaultdict[str, set[tuple[str, bool]]] = defaultdict(set)
     for case, texts in zip(cases, split, strict=True):
         wanted[case.lang].update(token for text in texts for token in text)
@@ -66,22 +66,22 @@ def reading_features(cases: Sequence[Case], lexicon: Lexicon, counts: SceneCount
             for text in texts
         ]
         keys = keys_of(readings)
-        seen = np.array([counts.words[own] if counts else 0 for own in keys])
+        seen = np.array([counts.words[text] if counts else 0 for text in keys])
         listed = [all(listed for _, listed in text) for text in texts]
-        numbers = np.array([own.replace(" ", "").isdecimal() for own in keys])
+        numbers = np.array([text.replace(" ", "").isdecimal() for text in keys])
         others = np.array([numbers & numbers[0], listed, _agreement(keys), np.log1p(seen), seen > 0], float).T
         features.append(np.hstack([recogniser, np.array(spelling) * len(texts[0]), others]))
     return features
 
 
-def _standing_for(readings: Readings) -> list[str]:
-    """For each reading, the recogniser's first with the same letters, whose features it takes."""
+def _representatives(readings: Readings) -> list[str]:
+    """For each reading, the list's first one with the same letters. Readings that share one get the same features."""
     firsts: dict[str, str] = {}
     return [text and firsts.setdefault(letters(text), text) for text in readings.texts]
 
 
 def keys_of(readings: Readings) -> list[str]:
-    return [key(text) for text in _standing_for(readings)]
+    return [key(text) for text in _representatives(readings)]
 
 
 def _tokens(text: str, lexicon: Lexicon) -> list[tuple[str, bool]]:
@@ -90,11 +90,11 @@ def _tokens(text: str, lexicon: Lexicon) -> list[tuple[str, bool]]:
 
 def _agreement(keys: Sequence[str]) -> list[float]:
     """The shares of letter pairs that each reading has in common with the other leading readings, summed."""
-    pairs = [set(zip(f" {own}", f"{own} ", strict=True)) for own in keys]
+    pairs = [set(zip(f" {text}", f"{text} ", strict=True)) for text in keys]
     leading = pairs[:_AGREEING]
     return [
-        sum(len(own & other) / len(own | other) for at, other in enumerate(leading) if at != index)
-        for index, own in enumerate(pairs)
+        sum(len(these & other) / len(these | other) for at, other in enumerate(leading) if at != index)
+        for index, these in enumerate(pairs)
     ]
 
 
@@ -103,15 +103,15 @@ def contenders(readings: Readings, log_scores: Array) -> list[str]:
     order = np.argsort(-log_scores, kind="stable")
     keys = keys_of(readings)
     near = (keys[index] for index in order if log_scores[index] - log_scores[order[0]] >= _CONTENDING)
-    return [own for own in dict.fromkeys(near) if own][:_MAX_CONTENDERS]
+    return [text for text in dict.fromkeys(near) if text][:_MAX_CONTENDERS]
 
 
-def relatedness(words: Floats, terms: Floats, confidences: Array, plain: Floats) -> Array:
-    """[k, d], [c, d], [c], [d] -> [k]: the cosine to the nearest term, once what all words share is taken away.
+def relatedness(words: Floats, terms: Floats, confidences: Array, mean_word: Floats) -> Array:
+    """[k, d], [c, d], [c], [d] -> [k]: the cosine to the nearest term, after subtracting the mean word.
 
     Unlike belief revision, a surer label counts for more.
     """
-    return np.asarray((unit(words - plain) @ unit(terms - plain).T * np.sqrt(confidences)).max(axis=1))
+    return np.asarray((unit(words - mean_word) @ unit(terms - mean_word).T * np.sqrt(confidences)).max(axis=1))
 
 
 def affinity(words: Floats, photo: Floats, mean_photo: Floats) -> Array:
@@ -119,7 +119,7 @@ def affinity(words: Floats, photo: Floats, mean_photo: Floats) -> Array:
     return np.asarray(100 * words @ (photo - mean_photo), np.float64)
 
 
-def spread(readings: Readings, keys: Sequence[str], values: Array | Sequence[float]) -> Array:
+def centred(readings: Readings, keys: Sequence[str], values: Array | Sequence[float]) -> Array:
     """[k]: each contender's value less their mean, and 0 for the other readings."""
-    centred = dict(zip(keys, np.asarray(values) - np.mean(values), strict=True))
-    return np.array([centred.get(own, 0.0) for own in keys_of(readings)])
+    value_of = dict(zip(keys, np.asarray(values) - np.mean(values), strict=True))
+    return np.array([value_of.get(text, 0.0) for text in keys_of(readings)])

@@ -49,7 +49,7 @@ class SpellingModel:
     def word_likeness(self, words: Sequence[str]) -> NDArray[np.float64]:
         """[len(words)]: the log of how much likelier each word is than its pairs of letters alone make it.
 
-        A recogniser has already learnt which letters are common, so only the longer patterns are news to it.
+        A recogniser has already learnt which letters are common, so only the longer patterns add information.
         """
         if not words:
             return np.zeros(0)

@@ -14,12 +14,12 @@ from wordsight.formats.text import fault, read_lines
 from wordsight.images import catalogue
 from wordsight.images.schemas import Selection
 from wordsight.jobs.run import Run
-from wordsight.rerank.schemas import Item, Scene
+from wordsight.rerank.schemas import RerankItem, Scene
 from wordsight.schemas.jobs import Reference, checked_input
 from wordsight.store import images
 
 COLLECTION = "collection:"
-E = TypeVar("E", Item, Scene)
+E = TypeVar("E", RerankItem, Scene)
 
 
 def _checked_input_source(reference: str, info: ValidationInfo) -> str:
@@ -35,21 +35,21 @@ def read_entries(path: Path, model: type[E]) -> Iterator[E]:
     for line, entry in read_jsonl(path, model):
         if entry.image and not re.fullmatch("[0-9a-f]{64}", entry.image):
             raise fault(path, line, "image: a job needs the id from /v1/images here; only the command line reads paths")
-        if isinstance(entry, Item) and entry.truth is None:
+        if isinstance(entry, RerankItem) and entry.truth is None:
             raise fault(path, line, "truth: training and evaluation need the right reading")
         if entry.id is None:
             entry.id = f"{path.name}:{line}"
         yield entry
 
 
-def picture_of(entry: Item | Scene) -> str:
-    """What entries of one picture have in common."""
+def picture_of(entry: RerankItem | Scene) -> str:
+    """A name for its picture: entries of one picture get the same."""
     return entry.image or str(entry.id)
 
 
-def read_sources(run: Run, sources: Sequence[str]) -> tuple[list[Item | Scene], dict[str, Any]]:
+def read_sources(run: Run, sources: Sequence[str]) -> tuple[list[RerankItem | Scene], dict[str, Any]]:
     """Everything in these files and collections, each of lists or of scenes, and its description for the record."""
-    entries: list[Item | Scene] = []
+    entries: list[RerankItem | Scene] = []
     names = []
     for source in sources:
         if source.startswith(COLLECTION):
@@ -58,14 +58,14 @@ def read_sources(run: Run, sources: Sequence[str]) -> tuple[list[Item | Scene], 
         else:
             names.append((path := run.path(source)).name)
             _, first = next(parse_objects(path, read_lines(path)))
-            entries += read_entries(path, Scene) if "words" in first else read_entries(path, Item)
+            entries += read_entries(path, Scene) if "words" in first else read_entries(path, RerankItem)
     ids = list({entry.image for entry in entries if entry.image})
     if unknown := set(ids) - images.existing(run.store, ids):
         raise images.no_such_image(min(unknown))
     digest = hashlib.sha256()
     for entry in entries:
         digest.update(entry.model_dump_json().encode())
-    lists = sum(isinstance(entry, Item) for entry in entries)
+    lists = sum(isinstance(entry, RerankItem) for entry in entries)
     return entries, {"files": names, "lists": lists, "scenes": len(entries) - lists, "digest": digest.hexdigest()[:32]}
 
 

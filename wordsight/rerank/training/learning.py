@@ -12,14 +12,12 @@ from pydantic import Field
 from wordsight.encoders.arrays import Floats
 from wordsight.encoders.weights import revision
 from wordsight.jobs.run import Run
-from wordsight.rerank.methods.combined import Shares
-from wordsight.rerank.methods.context import Case, Sight
+from wordsight.rerank.methods.context import ImageContext, case_of
 from wordsight.rerank.methods.metrics import rank_of, shuffled_owners, summary
 from wordsight.rerank.methods.readings import Lexicon
-from wordsight.rerank.operations import case_of
-from wordsight.rerank.schemas import Context, Item, Scene
-from wordsight.rerank.scorers import ranked
-from wordsight.rerank.senses import StoreSenses, feature_references
+from wordsight.rerank.methods.scoring import ContextProvider, Scorer, ranked
+from wordsight.rerank.provider import StoreContextProvider, feature_references
+from wordsight.rerank.schemas import Context, RerankItem, Scene
 from wordsight.rerank.training.data import Source, picture_of
 from wordsight.schemas.base import Lang, Schema
 from wordsight.schemas.registry import NewName
@@ -27,7 +25,6 @@ from wordsight.store.models import Trained
 from wordsight.store.sql import batched
 
 T = TypeVar("T")
-Scorer = Callable[[Sequence[Case]], list[Shares]]
 
 _PARTS = 100
 
@@ -44,7 +41,7 @@ class TrainParams(Schema):
     seed: int = Field(default=0, ge=0, lt=2**32)
 
 
-class JobSenses(StoreSenses):
+class JobContextProvider(StoreContextProvider):
     """Works in batches, between which the job reports its progress and can be cancelled."""
 
     def __init__(self, run: Run) -> None:
@@ -63,8 +60,8 @@ class JobSenses(StoreSenses):
             found |= work(batch)
         return found
 
-    def sights(self, images: Sequence[str]) -> dict[str, Sight]:
-        return self._stepwise("extracting context", 32, super().sights, images)
+    def image_contexts(self, images: Sequence[str]) -> dict[str, ImageContext]:
+        return self._stepwise("extracting context", 32, super().image_contexts, images)
 
     def word_vectors(self, texts: Sequence[str]) -> dict[str, Floats]:
         return self._stepwise("embedding words", 2048, super().word_vectors, texts)
@@ -73,30 +70,32 @@ class JobSenses(StoreSenses):
         return self._stepwise("embedding words for photos", 32, super().photo_word_vectors, words)
 
 
-def contexts(entries: Sequence[Item | Scene], senses: StoreSenses) -> list[Context]:
+def contexts(entries: Sequence[RerankItem | Scene], provider: StoreContextProvider) -> list[Context]:
     """Each entry's own context, or else that extracted from its image."""
     found: dict[str, Context] = {}
     for batch in batched({entry.image: 0 for entry in entries if entry.image and not entry.context}, 4096):
-        found |= {image: sight.context for image, sight in senses.sights(batch).items()}
+        found |= {image: extracted.context for image, extracted in provider.image_contexts(batch).items()}
     return [entry.context or found.get(entry.image or "") or Context() for entry in entries]
 
 
-def fingerprint(entry: Item | Scene) -> int:
-    """A number for its picture."""
+def fingerprint(entry: RerankItem | Scene) -> int:
+    """A hash of its picture, the same in every job."""
     return int.from_bytes(hashlib.sha256(picture_of(entry).encode()).digest()[:7])
 
 
-def part_of(entry: Item | Scene, seed: int) -> int:
+def part_of(entry: RerankItem | Scene, seed: int) -> int:
     """One of a hundred parts, the same for all entries of a picture in every job with this seed."""
     return int.from_bytes(hashlib.sha256(f"{seed}/{picture_of(entry)}".encode()).digest()[:7]) % _PARTS
 
 
-def held_out_metrics(items: Sequence[Item], lang: str, scorers: dict[str, Scorer], seed: int) -> dict[str, Any]:
+def held_out_metrics(
+    items: Sequence[RerankItem], params: TrainParams, scorers: dict[str, Scorer], provider: ContextProvider
+) -> dict[str, Any]:
     """A row for the recogniser, for each scorer, and for the last scorer with shuffled context."""
-    cases = [case_of(item, lang, Lexicon()) for item in items]
+    cases = [case_of(item, params.lang, Lexicon()) for item in items]
     runs = {name: (scorer, cases) for name, scorer in scorers.items()}
     if any(case.context or case.image for case in cases):
-        donors = [cases[at] for at in shuffled_owners([picture_of(item) for item in items], seed)]
+        donors = [cases[at] for at in shuffled_owners([picture_of(item) for item in items], params.seed)]
         shuffled = [replace(case, context=d.context, image=d.image) for case, d in zip(cases, donors, strict=True)]
         name, scorer = list(scorers.items())[-1]
         runs[f"{name}, shuffled context"] = scorer, shuffled
@@ -105,13 +104,15 @@ def held_out_metrics(items: Sequence[Item], lang: str, scorers: dict[str, Scorer
         return np.array([rank_of(item.truth or "", order) for item, order in zip(items, orders, strict=True)])
 
     rows = {"recogniser": (before := ranks([case.readings.texts for case in cases]))}
-    for name, (scorer, own) in runs.items():
-        results = (ranked(case, shares, explain=False) for case, shares in zip(own, scorer(own), strict=True))
+    for name, (scorer, given) in runs.items():
+        results = (
+            ranked(*scored, explain=False) for scored in zip(given, scorer(given, Lexicon(), provider), strict=True)
+        )
         rows[name] = ranks([[candidate["text"] for candidate in result] for result in results])
     return {name: {k: v for k, v in summary(row, before).items() if v is not None} for name, row in rows.items()}
 
 
-def provenance(run: Run, entries: Sequence[Item | Scene]) -> dict[str, Any]:
+def provenance(run: Run, entries: Sequence[RerankItem | Scene]) -> dict[str, Any]:
     """The encoder and the extractor versions that a model was trained with."""
     encoder = {"model": run.settings.text_encoder, "revision": revision(run.settings.text_encoder, run.settings)}
     references = feature_references(run.store) if any(entry.image for entry in entries) else {}
@@ -120,7 +121,7 @@ def provenance(run: Run, entries: Sequence[Item | Scene]) -> dict[str, Any]:
 
 
 def curves(losses: Sequence[tuple[float, float]]) -> dict[str, list[float]]:
-    return {name: [round(own[at], 4) for own in losses] for at, name in enumerate(("training loss", "held-out loss"))}
+    return {name: [round(pair[at], 4) for pair in losses] for at, name in enumerate(("training loss", "held-out loss"))}
 
 
 def table(title: str, metrics: dict[str, dict[str, Any]]) -> dict[str, Any]:

@@ -1,29 +1,33 @@
-"""What scorers ask of the encoders and the store."""
+"""Gives scorers the features of images and the vectors of words, from the store and the encoders."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from wordsight.encoders.arrays import Floats
+import numpy as np
+
+from wordsight.encoders.arrays import unit
 from wordsight.errors import BadImage, BadInput
 from wordsight.images import extraction
-from wordsight.rerank.methods.context import Sight
+from wordsight.rerank.methods.context import ImageContext
+from wordsight.rerank.methods.scoring import Vectors
 from wordsight.rerank.schemas import Context
 from wordsight.store import features, serving, versions
 from wordsight.store.store import Store
-from wordsight.words import lookup
+from wordsight.words import lookup, vectors
 
-SEEN_WITH = ("objects", "places", "siglip2")
+PHOTO_FEATURES = ("objects", "places", "siglip2")
 """The features that describe a photo. They are extracted when first needed; a caption is used only if stored."""
 
 
 def feature_references(store: Store) -> dict[str, str]:
     """The version of each feature that re-ranking reads now."""
-    served = [extraction.as_served(store, name) for name in SEEN_WITH]
-    return {version.name: version.reference for version in (*served, versions.find(store, "caption")) if version}
+    served = [extraction.as_served(store, name) for name in PHOTO_FEATURES]
+    served += [version for version in versions.every(store) if version.name == "caption" and version.served]
+    return {version.name: version.reference for version in served}
 
 
-class StoreSenses:
-    """`images` are stored ones, or else the keys of `photos`, whose features are not kept."""
+class StoreContextProvider:
+    """Images are named by their stored ids, or else by the keys of `photos`, whose features are not kept."""
 
     def __init__(
         self, store: Store, references: Mapping[str, str] | None = None, photos: Mapping[str, bytes] | None = None
@@ -38,17 +42,19 @@ class StoreSenses:
     def siglip_revision(self) -> str:
         return str(self._version("siglip2").spec["revision"])
 
-    def sights(self, images: Sequence[str]) -> dict[str, Sight]:
+    def image_contexts(self, images: Sequence[str]) -> dict[str, ImageContext]:
         if not images:
             return {}
         found = self._stored(images) if self._photos is None else self._extracted(images, self._photos)
         return {
-            image: Sight(Context.model_validate({k: v for k, v in own.items() if k != "siglip2"}), own["siglip2"])
-            for image, own in found.items()
+            image: ImageContext(
+                Context.model_validate({k: v for k, v in row.items() if k != "siglip2"}), row["siglip2"]
+            )
+            for image, row in found.items()
         }
 
     def _stored(self, images: Sequence[str]) -> dict[str, dict[str, Any]]:
-        wanted = [self._version(name) for name in SEEN_WITH]
+        wanted = [self._version(name) for name in PHOTO_FEATURES]
         columns = {version.name: serving.get(self.store, version, images) for version in wanted}
         if lacking := [i for i in images if not all(_has(column, i) for column in columns.values())]:
             if error := next(filter(None, extraction.fill(self.store, wanted, lacking).values()), None):
@@ -64,24 +70,39 @@ class StoreSenses:
     def _extracted(self, images: Sequence[str], photos: Mapping[str, bytes]) -> dict[str, dict[str, Any]]:
         from wordsight.encoders.extract import extract
 
-        specs = [extraction.spec_of(self.store, self._version(name)) for name in SEEN_WITH]
+        specs = [extraction.spec_of(self.store, self._version(name)) for name in PHOTO_FEATURES]
         found = {}
         for image, values in zip(images, extract(specs, [photos[i] for i in images], self.store.settings), strict=True):
             if isinstance(values, BadInput):
                 raise values
-            found[image] = dict(zip(SEEN_WITH, values, strict=True))
+            found[image] = dict(zip(PHOTO_FEATURES, values, strict=True))
         return found
 
-    def word_vectors(self, texts: Sequence[str]) -> dict[str, Floats]:
+    def word_vectors(self, texts: Sequence[str]) -> Vectors:
         found = lookup.encoder_vectors(self.store, {(text, "") for text in texts})
         return {text: vector for (text, _), vector in found.items()}
 
-    def photo_word_vectors(self, words: Sequence[str]) -> dict[str, Floats]:
+    def photo_word_vectors(self, words: Sequence[str]) -> Vectors:
         from wordsight.encoders.siglip import Siglip
 
         spec = extraction.spec_of(self.store, self._version("siglip2"))
         encode = Siglip(spec.model, spec.revision, self.store.settings).encode_texts
         return dict(zip(words, features.text_vectors(self.store, "siglip2", spec.revision, words, encode), strict=True))
+
+    def imported_vectors(self, lang: str, words: list[str], terms: list[str]) -> tuple[Vectors, Vectors] | None:
+        """Unit vectors of the words and the terms that are known, or None if none were imported for the language."""
+        spaces = vectors.spaces(self.store)
+        if lang not in spaces:
+            return None
+
+        def means(texts: list[str], space: vectors.Space) -> Vectors:
+            found = vectors.get(self.store, space, list({part for text in texts for part in text.split()}))
+            rows_of = {text: [found[part] for part in text.split() if part in found] for text in texts}
+            return {text: unit(np.mean(rows, axis=0)) for text, rows in rows_of.items() if rows}
+
+        # Extracted labels are English, so English vectors serve them once the two languages are aligned.
+        english = means(terms, spaces["en"]) if "en" in spaces and spaces["en"].id == spaces[lang].id else {}
+        return means(words, spaces[lang]), means(terms, spaces[lang]) | english
 
 
 def _has(column: Mapping[str, Any], image: str) -> bool:

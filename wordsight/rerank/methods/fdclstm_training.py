@@ -23,7 +23,7 @@ _LEAST_SCENES_FOR_AN_EMBEDDING = 3
 
 
 class Training:
-    """Each epoch draws from a seed of its own, so a resumed run ends exactly as an unbroken one."""
+    """Each epoch draws from its own seed, so a resumed run ends exactly as an unbroken one."""
 
     def __init__(
         self,
@@ -48,8 +48,8 @@ class Training:
         for sample in samples:
             counts.add(sample.right, sample.context)
         words, terms = (
-            ["", *sorted(name for name, count in own.items() if count >= _LEAST_SCENES_FOR_AN_EMBEDDING)]
-            for own in (counts.words, counts.terms)
+            ["", *sorted(name for name, count in found.items() if count >= _LEAST_SCENES_FOR_AN_EMBEDDING)]
+            for found in (counts.words, counts.terms)
         )
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
@@ -71,8 +71,8 @@ class Training:
     def _groups(self, samples: Sequence[Sample], rng: random.Random, *, counted: bool) -> list[Group]:
         groups = []
         for context, right, wrong, from_scene in samples:
-            strangers = rng.choices(self._all_words, k=len(right)) if from_scene else []
-            words = [*right, *wrong, *(word for word in strangers if word not in right)]
+            from_other_scenes = rng.choices(self._all_words, k=len(right)) if from_scene else []
+            words = [*right, *wrong, *(word for word in from_other_scenes if word not in right)]
             groups.append(Group(tokens(context), words, len(right) * counted))
         return groups
 
@@ -115,7 +115,7 @@ class Training:
 
     def checkpoint(self) -> dict[str, NDArray[Any]]:
         state = self._optimiser.state_dict()["state"]
-        tensors = {f"moment.{index}.{name}": value for index, own in state.items() for name, value in own.items()}
+        tensors = {f"moment.{index}.{name}": value for index, found in state.items() for name, value in found.items()}
         for prefix, weights in (("now.", self.model.network.state_dict()), ("best.", self._best)):
             tensors |= {prefix + name: tensor for name, tensor in weights.items()}
         return {name: tensor.numpy() for name, tensor in tensors.items()} | {"losses": np.array(self.losses)}
