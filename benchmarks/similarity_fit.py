@@ -16,7 +16,7 @@ from wordsight.formats.pairs import read_pairs
 from wordsight.settings import load_settings
 from wordsight.similarity.methods import blend, recipes
 from wordsight.similarity.methods.correlation import pearson, spearman
-from wordsight.similarity.sentence_level import Signals, in_parts
+from wordsight.similarity.scorers.sentence_level import SignalSet, in_parts
 from wordsight.store.store import open_store
 
 LANGS = ("en", "es", "it", "de")
@@ -43,7 +43,7 @@ def training_pairs(folder, every):
 def measure(store, name, pairs):
     """Every signal that the model could use, its encoder's plain cosine, and the encoders' scales."""
     views = [view.model_copy(update={"scale": None}) for view in recipes.built_in(name, store.settings).views]
-    signals, parts = Signals(store, views, visual=name == "accurate"), []
+    signals, parts = SignalSet(store, views, visual=name == "accurate"), []
     for part in in_parts([pair[:2] for pair in pairs]):
         encodings = signals.encode(part)
         read = encodings[views[0].revision]
@@ -74,7 +74,7 @@ def ablate(distances, spare, plain, gold, genres):
     rows = {"the encoder's cosine": -plain} | {
         label: held_out_scores(own, gold, genres) for label, own in variants.items()
     }
-    print("| Signals | Pearson | Spearman | Pearson on video captions |\n|---|---|---|---|")
+    print("| SignalSet | Pearson | Spearman | Pearson on video captions |\n|---|---|---|---|")
     for label, scores in rows.items():
         figures = pearson(scores, gold), spearman(scores, gold), pearson(scores[genres == 0], gold[genres == 0])
         print(f"| {label} | " + " | ".join(f"{100 * figure:.2f}" for figure in figures) + " |")

@@ -21,7 +21,7 @@ PLAIN = Scale(1, 1, 1, 1)
 
 def read(tokens):
     tokens = np.array(tokens, np.float32)
-    return signals.reading(unit(tokens.mean(axis=0)), tokens)
+    return signals.text_vectors(unit(tokens.mean(axis=0)), tokens)
 
 
 def test_token_distances_by_hand():
@@ -63,7 +63,7 @@ def test_fit_recovers_a_blend_and_leaves_out_a_harmful_signal():
 
 
 def test_a_head_learns_which_tokens_matter():
-    from wordsight.similarity.methods.training import Example, learn_head
+    from wordsight.similarity.methods.head_training import Example, learn_head
 
     random = np.random.default_rng(0)
 

@@ -1,6 +1,6 @@
 """Sentence vectors through the cache, in OpenAI's shape."""
 
-from base64 import b64decode
+from base64 import b64decode, b64encode
 from typing import Any
 
 import numpy as np
@@ -8,16 +8,20 @@ import numpy as np
 from wordsight.encoders.arrays import Floats
 from wordsight.errors import BadInput
 from wordsight.inference.operations import Infer
-from wordsight.similarity.embedding_operation import embed_texts
 from wordsight.similarity.models import choose
+from wordsight.similarity.operations import EmbedOptions, embed_texts
 from wordsight.similarity.schemas import EmbeddingsRequest
 from wordsight.store.store import Store
 
 
 def embeddings(store: Store, infer: Infer, request: EmbeddingsRequest) -> dict[str, Any]:
     chosen = choose(store, request.model)
-    scope = ["embeddings", chosen.sentence_encoder().revision]
-    found = store.cache.through(scope, request.input, lambda texts: infer(embed_texts, {"model": chosen.pinned}, texts))
+
+    def embed(texts: list[str]) -> list[tuple[str, int]]:
+        embedded = infer(embed_texts, EmbedOptions(chosen.pinned), texts)
+        return [(b64encode(vector.astype("<f4").tobytes()).decode(), tokens) for vector, tokens in embedded]
+
+    found = store.cache.through(["embeddings", chosen.sentence_encoder().revision], request.input, embed)
     size = len(_floats(found[0][0]))
     if request.dimensions not in (None, size):
         raise BadInput(f"dimensions: {chosen.name} has {size}, and its vectors cannot be shortened.")
@@ -33,7 +37,12 @@ def embeddings(store: Store, infer: Infer, request: EmbeddingsRequest) -> dict[s
 
 def sentence_vectors(infer: Infer, pinned: str, texts: list[str]) -> Floats:
     """[n, dim], past the cache, for jobs that read each text once."""
-    return np.array([_floats(vector) for vector, _ in infer(embed_texts, {"model": pinned}, texts)])
+    return np.array([vector for vector, _ in infer(embed_texts, EmbedOptions(pinned), texts)])
+
+
+def search_vectors(infer: Infer, pinned: str, texts: list[str]) -> Floats:
+    """[n, dim], unit length: the vectors in which to look for a text's candidates."""
+    return sentence_vectors(infer, pinned, texts)
 
 
 def _floats(vector: str) -> Floats:

@@ -1,16 +1,62 @@
-"""From a similarity model's name to what scores with it. Loads no model."""
+"""The table of similarity models, and the way from a name to one of them. Loads no network."""
 
-from functools import lru_cache
+import hashlib
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from typing import NamedTuple
 
+from wordsight.encoders.specs import configured
+from wordsight.encoders.weights import revision
 from wordsight.errors import BadInput
 from wordsight.similarity.methods import paper, recipes
 from wordsight.similarity.methods.recipes import Recipe
-from wordsight.store import models
+from wordsight.similarity.schemas import Pair, ScoreOptions, SimilarityResult
+from wordsight.similarity.scorers import sentence_level, word_level
+from wordsight.store import models, versions
 from wordsight.store.models import Trained
 from wordsight.store.store import Store
+from wordsight.words import groundings
 
-BUILT_IN = (*recipes.BUILT_IN, *paper.MODELS)
+Input = Callable[[Store], object]
+"""Gives the current version of something that a model reads."""
+
+
+class Model(NamedTuple):
+    score: Callable[[Store, ScoreOptions, Sequence[Pair]], list[SimilarityResult]]
+    reads: tuple[Input, ...] = ()
+    """Everything besides the texts and the recipe that a score depends on. These make its cache key."""
+    recipe: Callable[[Store], Recipe] | None = None
+    """Of a model that is built on sentence encoders."""
+
+
+@lru_cache(maxsize=64)
+def text_encoder(store: Store) -> str:
+    """Cached, since finding a revision looks at the disk."""
+    return revision(store.settings.text_encoder, store.settings)
+
+
+def siglip(store: Store) -> str:
+    return configured("siglip2", store.settings).revision
+
+
+def words(store: Store) -> object:
+    """Which images and imported vectors each word has."""
+    name = store.settings.word_extractor
+    extractor = [known.version for known in versions.every(store) if known.served and known.name == name]
+    return [groundings.generation(store), extractor, store.settings.dispersion_threshold]
+
+
+def _blend(name: str, reads: tuple[Input, ...] = ()) -> Model:
+    recipe = lru_cache(maxsize=64)(lambda store: recipes.built_in(name, store.settings))
+    return Model(lambda store, *asked: sentence_level.score(recipe(store), None, store, *asked), reads, recipe)
+
+
+MODELS = {
+    "default": _blend("default"),
+    "accurate": _blend("accurate", reads=(words, siglip)),
+    **{name: Model(partial(word_level.score, row), reads=(words, text_encoder)) for name, row in paper.MODELS.items()},
+}
+BUILT_IN = tuple(MODELS)
 
 
 class Chosen(NamedTuple):
@@ -19,33 +65,40 @@ class Chosen(NamedTuple):
     pinned: str
     version: str
     recipe: Recipe | None
-    """None for the paper's models."""
-    trained: Trained | None = None
+    model: Model
 
-    @property
-    def reads_words(self) -> bool:
-        return self.recipe is None or self.recipe.sees
-
-    def sentence_encoder(self) -> recipes.View:
+    def sentence_encoder(self) -> recipes.EncoderView:
         if self.recipe is None:
             raise BadInput(f"model: {self.name} has no sentence vectors. Use default, accurate or a trained model.")
         return self.recipe.views[0]
 
+    @property
+    def search_version(self) -> str:
+        """Changes when the model's `search_vectors` do."""
+        return self.sentence_encoder().revision
+
 
 def choose(store: Store, reference: str) -> Chosen:
-    model = models.resolve(store, "similarity", reference, BUILT_IN)
-    if isinstance(model, Trained):
-        return Chosen(model.reference, model.reference, model.digest[:12], _recorded(model), model)
-    return _built_in(store, model)
+    found = models.resolve(store, "similarity", reference, BUILT_IN)
+    return _trained(found) if isinstance(found, Trained) else _built_in(store, found)
 
 
 @lru_cache(maxsize=64)
 def _built_in(store: Store, name: str) -> Chosen:
-    """Kept, since finding an encoder's revision looks at the disk."""
-    recipe = recipes.built_in("default" if name in paper.MODELS else name, store.settings)
-    return Chosen(name, models.pinned(name), recipe.version, None if name in paper.MODELS else recipe)
+    model = MODELS[name]
+    recipe = model.recipe(store) if model.recipe else None
+    version = recipe.version if recipe else hashlib.sha256(text_encoder(store).encode()).hexdigest()[:12]
+    return Chosen(name, models.pinned(name), version, recipe, model)
+
+
+_head = lru_cache(maxsize=16)(models.tensors)
 
 
 @lru_cache(maxsize=64)
-def _recorded(model: Trained) -> Recipe:
-    return Recipe.model_validate(model.record["recipe"])
+def _trained(trained: Trained) -> Chosen:
+    recipe = Recipe.model_validate(trained.record["recipe"])
+    model = Model(
+        lambda store, *asked: sentence_level.score(recipe, _head(store, trained), store, *asked),
+        reads=(words, siglip) if recipe.uses_images else (),
+    )
+    return Chosen(trained.reference, trained.reference, trained.digest[:12], recipe, model)

@@ -1,37 +1,45 @@
-"""Scoring pairs with any similarity model."""
+"""What similarity asks of the networks: scores of pairs, and vectors of texts."""
 
-from functools import lru_cache
-from typing import Any
+from typing import NamedTuple
 
+from wordsight.encoders.arrays import Floats
 from wordsight.inference.operations import operation
-from wordsight.similarity import sentence_level
-from wordsight.similarity.methods import paper
 from wordsight.similarity.models import choose
-from wordsight.similarity.sentence_level import CHARACTERS_AT_ONCE, in_parts
-from wordsight.store import models
+from wordsight.similarity.schemas import Pair, ScoreOptions, SimilarityResult
+from wordsight.similarity.scorers.sentence_level import encode, in_parts
 from wordsight.store.store import Store
 
-_CHARACTERS_WITH_SETS = 8000
-"""Twenty VGG16 vectors a word take a third of a megabyte."""
 
-_head = lru_cache(maxsize=16)(models.tensors)
-
-
-def _cost_s(_options: dict[str, Any], pair: list[str]) -> float:
-    return 0.002 + 0.0001 * sum(map(len, pair))
+class EmbedOptions(NamedTuple):
+    model: str
+    """A pinned reference."""
 
 
-@operation(_cost_s)
-def score_pairs(store: Store, options: dict[str, Any], pairs: list[list[str]]) -> list[dict[str, Any]]:
-    """`options` has the fields of `schemas.similarity.Scorer`. Each result is a `SimilarityResult`."""
-    chosen, langs, explain = choose(store, options["model"]), options["langs"], options["explain"]
-    if chosen.recipe:
-        head = _head(store, chosen.trained) if chosen.trained else None
-        parts = (sentence_level.score(store, chosen.recipe, head, part, langs, explain) for part in in_parts(pairs))
-    else:
-        from wordsight.similarity import word_level
+class TextVector(NamedTuple):
+    vector: Floats
+    """Unit length."""
+    tokens: int
 
-        model = paper.MODELS[chosen.name]
-        size = _CHARACTERS_WITH_SETS if model.reads_sets else CHARACTERS_AT_ONCE
-        parts = (word_level.score(store, model, part, langs, explain) for part in in_parts(pairs, size))
-    return [result for part in parts for result in part]
+
+def _embed_cost_s(_options: EmbedOptions, text: str) -> float:
+    return 0.001 + 0.0001 * len(text)
+
+
+def _score_cost_s(options: ScoreOptions, pair: Pair) -> float:
+    return sum(_embed_cost_s(EmbedOptions(options.model), text) for text in pair)
+
+
+@operation(_score_cost_s)
+def score_pairs(store: Store, options: ScoreOptions, pairs: list[Pair]) -> list[SimilarityResult]:
+    score = choose(store, options.model).model.score
+    return [result for part in in_parts(pairs) for result in score(store, options, part)]
+
+
+@operation(_embed_cost_s)
+def embed_texts(store: Store, options: EmbedOptions, texts: list[str]) -> list[TextVector]:
+    view = choose(store, options.model).sentence_encoder()
+    results = []
+    for part in in_parts([[text] for text in texts]):
+        encoded = encode(view, [text for (text,) in part], store.settings)
+        results += [TextVector(encoded[text].vector, len(encoded[text].tokens)) for (text,) in part]
+    return results

@@ -1,12 +1,15 @@
 """Requests, results and job parameters of sentence similarity."""
 
-from typing import Annotated, Literal
+from collections.abc import Sequence
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BeforeValidator, Field
 
 from wordsight.schemas.base import MAX_BATCH, Lang, Name, Schema, Text
 from wordsight.schemas.jobs import Input
 from wordsight.schemas.registry import NewName
+
+Pair = Sequence[str]
 
 
 class Scorer(Schema):
@@ -18,6 +21,14 @@ class Scorer(Schema):
     """Languages of the first and second sentences. Only models that look words up use them, and guess if not told."""
     explain: bool = False
     """Also return the aligned words and each signal's share."""
+
+
+class ScoreOptions(NamedTuple):
+    """A `Scorer` whose model is a pinned reference."""
+
+    model: str
+    langs: tuple[str, str] | None = None
+    explain: bool = False
 
 
 class SimilarityRequest(Scorer):

@@ -10,9 +10,10 @@ from wordsight.encoders.text import Encoded
 from wordsight.settings import Settings
 from wordsight.similarity.methods import blend
 from wordsight.similarity.methods.head import Head
-from wordsight.similarity.methods.recipes import Recipe, View
+from wordsight.similarity.methods.recipes import EncoderView, Recipe
 from wordsight.similarity.methods.signals import number_distance
-from wordsight.similarity.sentence_level import Pair, Signals, encode, in_parts
+from wordsight.similarity.schemas import Pair
+from wordsight.similarity.scorers.sentence_level import SignalSet, encode, in_parts
 from wordsight.store.store import Store
 
 PAIRS_FOR_A_HEAD = 1000
@@ -22,8 +23,10 @@ Report = Callable[[str, float], None]
 """A stage, and the share of it that is done."""
 
 
-def spool(view: View, texts: Sequence[str], settings: Settings, path: Path, report: Report) -> dict[str, Encoded]:
-    """Encode each text once. Its tokens wait on disk, in half precision, however many there are."""
+def encode_to_disk(
+    view: EncoderView, texts: Sequence[str], settings: Settings, path: Path, report: Report
+) -> dict[str, Encoded]:
+    """Encode each text once. Token vectors are kept in a file, in half precision, so that memory stays small."""
     kept: dict[str, tuple[Array, slice, Array]] = {}
     rows = 0
     with path.open("wb") as file:
@@ -42,23 +45,29 @@ class Trainer:
         self._store, self._base, self._report = store, base, report
         texts = list(dict.fromkeys(text for pair in pairs for text in pair))
         views = {view.revision: view for view in base.views}
-        self._encoded = {at: spool(view, texts, store.settings, scratch / at, report) for at, view in views.items()}
+        self._encoded = {
+            at: encode_to_disk(view, texts, store.settings, scratch / at, report) for at, view in views.items()
+        }
         self._main = self._encoded[base.views[0].revision]
 
     def fit(self, pairs: Sequence[Pair], gold: Array, seed: int) -> tuple[Recipe, Head, list[float]]:
         """The model, and its head's loss in each epoch."""
         head, losses = self._learn_head(pairs, gold, seed)
         learned = self._base.views[0].model_copy(update={"prefix": "learned ", "adapted": True})
-        signals = Signals(self._store, [*self._base.views, *[learned] * bool(head)], head, visual=self._base.sees)
+        signals = SignalSet(
+            self._store, [*self._base.views, *[learned] * bool(head)], head, visual=self._base.uses_images
+        )
         return Recipe(views=tuple(signals.views), blend=blend.fit(self.distances(signals, pairs), gold)), head, losses
 
     def scores(self, recipe: Recipe, head: Head, pairs: Sequence[Pair]) -> Array:
-        return recipe.blend.scores(self.distances(Signals(self._store, recipe.views, head, visual=recipe.sees), pairs))
+        return recipe.blend.scores(
+            self.distances(SignalSet(self._store, recipe.views, head, visual=recipe.uses_images), pairs)
+        )
 
     def cosines(self, pairs: Sequence[Pair]) -> Array:
         return np.array([self._main[first].vector @ self._main[second].vector for first, second in pairs])
 
-    def distances(self, signals: Signals, pairs: Sequence[Pair]) -> dict[str, Array]:
+    def distances(self, signals: SignalSet, pairs: Sequence[Pair]) -> dict[str, Array]:
         parts: list[dict[str, Array]] = []
         for part in in_parts(pairs):
             self._report("measuring", sum(len(found["numbers"]) for found in parts) / len(pairs))
@@ -73,7 +82,7 @@ class Trainer:
     def _learn_head(self, pairs: Sequence[Pair], gold: Array, seed: int) -> tuple[Head, list[float]]:
         if len(pairs) < PAIRS_FOR_A_HEAD:
             return {}, []
-        from wordsight.similarity.methods.training import MAX_TOKENS, Example, learn_head
+        from wordsight.similarity.methods.head_training import MAX_TOKENS, Example, learn_head
 
         examples = [
             Example(self._main[first].tokens, self._main[second].tokens, number_distance(first, second), score)

@@ -23,7 +23,7 @@ Key = tuple[str, str]
 """A word in lower case, and its language."""
 
 # Once one of its images is deleted, nothing made from a set is served until the word is grounded again.
-_whole = (
+_has_all_images = (
     groundings.c.size == select(func.count()).where(word_images.c.grounding_id == groundings.c.id).scalar_subquery()
 )
 
@@ -77,7 +77,7 @@ def put(store: Store, version: Version, sets: Mapping[Key, Mapping[str, Floats]]
 
 
 def in_any_language(store: Store, version: Version, words: Iterable[str]) -> dict[Key, Grounding]:
-    query = select(*groundings.c[Grounding._fields]).where(groundings.c.version_id == version.id, _whole)
+    query = select(*groundings.c[Grounding._fields]).where(groundings.c.version_id == version.id, _has_all_images)
     batches = batched({storable(word) for word in words})
     rows = (row for batch in batches for row in store.db.all(query.where(groundings.c.word.in_(batch))))
     return {(row.word, row.lang): Grounding(*row) for row in rows}
@@ -112,8 +112,12 @@ def vectors(
 
 
 def mean_photo(store: Store, version: Version) -> Floats | float:
-    """The mean over the first grounded words, or 0 while they are too few for it to stand for photos in general."""
-    query = select(groundings.c.digest).where(groundings.c.version_id == version.id, _whole).order_by(groundings.c.id)
+    """The mean image vector of the first grounded words, or 0 while they are too few to estimate it."""
+    query = (
+        select(groundings.c.digest)
+        .where(groundings.c.version_id == version.id, _has_all_images)
+        .order_by(groundings.c.id)
+    )
     digests = [row.digest for row in store.db.all(query.limit(MOST_FOR_A_MEAN))]
     if len(digests) < FEWEST_FOR_A_MEAN:
         return 0.0
@@ -124,7 +128,10 @@ def mean_photo(store: Store, version: Version) -> Floats | float:
     return np.array(store.cache.through(["mean photo", version.version], [digests], mean)[0], np.float32)
 
 
-def median_dispersion(store: Store, version: Version) -> float | None:
+def dispersion_threshold(store: Store) -> float | None:
+    """The setting, or else the grounded words' median: dispersion varies too much by extractor for a fixed default."""
+    if store.settings.dispersion_threshold is not None or not (version := extractor(store)):
+        return store.settings.dispersion_threshold
     own = groundings.c.version_id == version.id
     count = store.db.all(select(func.count()).where(own))[0][0]
     middle = store.db.first(select(groundings.c.dispersion).where(own).order_by("dispersion").offset(count // 2))

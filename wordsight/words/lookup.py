@@ -19,8 +19,8 @@ from wordsight.words.methods.word import Word
 Pair = Sequence[str]
 Langs = Sequence[str] | None
 
-# Their mean stands for a word in general. Taking it away leaves what is a word's own.
-_PLAIN_WORDS = (
+# The mean of their vectors estimates the part that all words share, and is subtracted from each word's vector.
+_REFERENCE_WORDS = (
     *("man", "woman", "child", "animal", "bird", "food", "house", "street", "car", "water", "tree", "table"),
     *("cutting", "playing", "walking", "holding", "small", "red", "new", "thing", "time", "idea", "way", "work"),
     *("hombre", "casa", "donna", "acqua", "hund", "strasse", "maison", "enfant"),
@@ -38,15 +38,17 @@ class Sentence(NamedTuple):
 
 
 def sentences(store: Store, pairs: Sequence[Pair], langs: Langs) -> list[tuple[Sentence, Sentence]]:
-    parted = {text: split(text) for pair in pairs for text in pair}
+    words_in = {text: split(text) for pair in pairs for text in pair}
     grounded_in: dict[str, set[str]] = {}
     if not langs and (version := groundings.extractor(store)):
-        for word, lang in groundings.in_any_language(store, version, (word for own in parted.values() for word in own)):
+        for word, lang in groundings.in_any_language(
+            store, version, (word for own in words_in.values() for word in own)
+        ):
             grounded_in.setdefault(word, set()).add(lang)
 
     def sentence(text: str, side: int) -> Sentence:
-        lang = langs[side] if langs else guess_language(parted[text], grounded_in)
-        return Sentence(lang, content_words(parted[text], lang))
+        lang = langs[side] if langs else guess_language(words_in[text], grounded_in)
+        return Sentence(lang, content_words(words_in[text], lang))
 
     return [(sentence(first, 0), sentence(second, 1)) for first, second in pairs]
 
@@ -54,7 +56,7 @@ def sentences(store: Store, pairs: Sequence[Pair], langs: Langs) -> list[tuple[S
 def pictures(store: Store, keys: Collection[Key], *, sets: bool) -> dict[Key, tuple[Floats, float]]:
     """The images of those words that have them, or their mean as a set of one, and their dispersion.
 
-    The mean photo is taken away. Otherwise any two sets are alike, and outweigh the words that fall back to text.
+    The mean photo vector is subtracted. Otherwise all sets are similar, and outweigh the words compared by text.
     """
     if not (version := groundings.extractor(store)):
         return {}
@@ -64,22 +66,22 @@ def pictures(store: Store, keys: Collection[Key], *, sets: bool) -> dict[Key, tu
     return {key: (np.atleast_2d(images) - centre, found[key].dispersion) for key, images in stored.items()}
 
 
-def looked_up(
-    sentence: Sentence, vector_of: Mapping[Key, Floats], seen: Mapping[Key, tuple[Floats, float]]
+def words_of(
+    sentence: Sentence, vector_of: Mapping[Key, Floats], images: Mapping[Key, tuple[Floats, float]]
 ) -> list[Word]:
-    return [Word(key[0], vector_of.get(key), *seen.get(key, ())) for key in sentence.keys]
+    return [Word(key[0], vector_of.get(key), *images.get(key, ())) for key in sentence.keys]
 
 
 def siglip_vectors(store: Store, wanted: Sequence[str], model: str | None = None) -> Floats:
-    """[n, d]: SigLIP 2's vector of each word, less that of a word in general. Each is computed once, then stored."""
+    """[n, d]: SigLIP 2's vector of each word, less the mean word vector. Each is computed once, then stored."""
     from wordsight.encoders.siglip import Siglip
 
     model = model or configured("siglip2", store.settings).model
-    at, plain = revision(model, store.settings), _PLAIN_WORDS
+    at, reference = revision(model, store.settings), _REFERENCE_WORDS
     found = features.text_vectors(
-        store, "siglip2", at, [*plain, *wanted], Siglip(model, at, store.settings).encode_texts
+        store, "siglip2", at, [*reference, *wanted], Siglip(model, at, store.settings).encode_texts
     )
-    return unit(found[len(plain) :] - found[: len(plain)].mean(axis=0))
+    return unit(found[len(reference) :] - found[: len(reference)].mean(axis=0))
 
 
 def imported_vectors(store: Store, spaces: Mapping[str, vectors.Space], keys: Collection[Key]) -> dict[Key, Floats]:
@@ -92,13 +94,13 @@ def imported_vectors(store: Store, spaces: Mapping[str, vectors.Space], keys: Co
 
 
 def encoder_vectors(store: Store, keys: Collection[Key]) -> dict[Key, Floats]:
-    """The multilingual encoder's vector of each word alone, less that of a word in general."""
+    """The multilingual encoder's vector of each word alone, less the mean word vector."""
     from wordsight.encoders.text import text_encoder
 
     if not keys:
         return {}
     model = store.settings.text_encoder
-    wanted = sorted({*_PLAIN_WORDS, *(word for word, _ in keys)})
+    wanted = sorted({*_REFERENCE_WORDS, *(word for word, _ in keys)})
     prefix = f"word:{revision(model, store.settings)}:"
     # Digests, so that no user's text shows in a shared cache's keys.
     names = {word: hashlib.sha256((prefix + word).encode()).hexdigest()[:40] for word in wanted}
@@ -109,5 +111,5 @@ def encoder_vectors(store: Store, keys: Collection[Key]) -> dict[Key, Floats]:
         store.cache.put(fresh)
         found |= fresh
     vector_of = {word: np.frombuffer(found[name], np.float32) for word, name in names.items()}
-    plain = np.mean([vector_of[word] for word in _PLAIN_WORDS], axis=0)
-    return {key: vector_of[key[0]] - plain for key in keys}
+    reference = np.mean([vector_of[word] for word in _REFERENCE_WORDS], axis=0)
+    return {key: vector_of[key[0]] - reference for key in keys}

@@ -12,11 +12,11 @@ from wordsight.errors import BadInput
 from wordsight.formats.words import read_texts
 from wordsight.jobs.kind import Kind
 from wordsight.jobs.run import Run
-from wordsight.similarity.embeddings import sentence_vectors
+from wordsight.similarity.embeddings import search_vectors
 from wordsight.similarity.methods.matching import Neighbours, best_for_each, clusters
 from wordsight.similarity.models import choose
 from wordsight.similarity.operations import score_pairs
-from wordsight.similarity.schemas import MatchParams
+from wordsight.similarity.schemas import MatchParams, Pair, ScoreOptions
 
 DUPLICATE_THRESHOLD = 0.8
 COSINE_SLACK = 0.2
@@ -84,7 +84,7 @@ def _vectors(run: Run, encoder: str, texts: list[str]) -> Array:
     parts = []
     for start in range(0, len(texts), _AT_ONCE):
         run.report(stage="encoding", completed=start, of=len(texts))
-        parts.append(sentence_vectors(run.infer, encoder, texts[start : start + _AT_ONCE]).astype(np.float16))
+        parts.append(search_vectors(run.infer, encoder, texts[start : start + _AT_ONCE]).astype(np.float16))
     return np.concatenate(parts)
 
 
@@ -110,9 +110,9 @@ def _rescore(run: Run, model: str, links: Array, first: list[str], second: list[
     for start in range(0, len(links), _AT_ONCE):
         run.report(stage="rescoring", completed=start, of=len(links))
         part = order[start : start + _AT_ONCE]
-        pairs = [[first[a], second[b]] for a, b in links[part]]
-        results = run.infer(score_pairs, {"model": model, "langs": None, "explain": False}, pairs)
-        scores[part] = [result["score"] for result in results]
+        pairs: list[Pair] = [(first[a], second[b]) for a, b in links[part]]
+        results = run.infer(score_pairs, ScoreOptions(model), pairs)
+        scores[part] = [result.score for result in results]
     return scores
 
 

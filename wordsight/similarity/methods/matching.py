@@ -42,7 +42,7 @@ class Neighbours:
 def best_for_each(links: Array, scores: Array) -> Array:
     """Which link each first text keeps, in their order.
 
-    A second text that suits another first text better counts for less, as that one is the likelier translation.
+    A candidate is marked down by its best score with any first text, so that it goes to the text that it fits best.
     """
     best_of_second = np.zeros(links[:, 1].max(initial=0) + 1)
     np.maximum.at(best_of_second, links[:, 1], scores)

@@ -50,17 +50,17 @@ MODELS = {
 }
 
 
-def score(model: Model, first: Sequence[Word], second: Sequence[Word], threshold: float = 0.5) -> Array:
-    """The visual and text parts of the score, which is their sum."""
+def score(model: Model, first: Sequence[Word], second: Sequence[Word], threshold: float = 0.0) -> Array:
+    """The visual and text parts of the score, which is their sum. Only `mf-avg-id` reads the dispersion `threshold`."""
     if model.sentence == "oa":
         return optimal_alignment(word_similarities(model, first, second))
-    spread = max(_dispersion(first), _dispersion(second))
+    dispersion = max(_dispersion(first), _dispersion(second))
     if model.sentence == "late":
-        weight = max(1 - spread, 0) if model.selective else model.visual_weight
-        seen, read = (score(MODELS[name], first, second) for name in ("vis-agg-sim-avg", "txt-oa"))
-        return weight * seen + (1 - weight) * read
+        weight = max(1 - dispersion, 0) if model.selective else model.visual_weight
+        by_images, by_text = (score(MODELS[name], first, second) for name in ("vis-agg-sim-avg", "txt-oa"))
+        return weight * by_images + (1 - weight) * by_text
     if model.selective:
-        return score(MODELS["txt-agg" if spread > threshold else "mf-avg"], first, second)
+        return score(MODELS["txt-agg" if dispersion > threshold else "mf-avg"], first, second)
     within = (word_similarities(model, words, words).sum(axis=0) for words in (first, second))
     return aggregation(word_similarities(model, first, second), *within)
 
@@ -68,14 +68,14 @@ def score(model: Model, first: Sequence[Word], second: Sequence[Word], threshold
 def word_similarities(model: Model, first: Sequence[Word], second: Sequence[Word]) -> Array:
     """[2, n, m]: the visual and text parts. Unless both words have images, their text vectors decide alone."""
     text = _text_similarities(first, second)
-    seen, weight = np.zeros_like(text), np.zeros_like(text)
-    (rows, row_sets, row_of), (columns, column_sets, column_of) = _pictured(first), _pictured(second)
+    by_images, weight = np.zeros_like(text), np.zeros_like(text)
+    (rows, row_sets, row_of), (columns, column_sets, column_of) = _with_images(first), _with_images(second)
     if model.visual_weight and rows and columns:
         both = np.ix_(rows, columns)
-        seen[both] = model.measure(row_sets, column_sets)[np.ix_(row_of, column_of)]
-        spread = np.maximum.outer([first[at].dispersion for at in rows], [second[at].dispersion for at in columns])
-        weight[both] = np.maximum(1 - spread, 0) if model.selective else model.visual_weight
-    return np.array([weight * seen, (1 - weight) * text])
+        by_images[both] = model.measure(row_sets, column_sets)[np.ix_(row_of, column_of)]
+        dispersion = np.maximum.outer([first[at].dispersion for at in rows], [second[at].dispersion for at in columns])
+        weight[both] = np.maximum(1 - dispersion, 0) if model.selective else model.visual_weight
+    return np.array([weight * by_images, (1 - weight) * text])
 
 
 def _text_similarities(first: Sequence[Word], second: Sequence[Word]) -> Array:
@@ -87,7 +87,7 @@ def _text_similarities(first: Sequence[Word], second: Sequence[Word]) -> Array:
     return np.asarray(alike)
 
 
-def _pictured(words: Sequence[Word]) -> tuple[list[int], list[Floats], list[int]]:
+def _with_images(words: Sequence[Word]) -> tuple[list[int], list[Floats], list[int]]:
     """The positions of words with images, their distinct sets, and which set each has."""
     sets = {word.text: word.images for word in words if word.images is not None}
     numbers = {text: number for number, text in enumerate(sets)}

@@ -16,17 +16,17 @@ COEFFICIENTS = Path(__file__).with_name("coefficients.json")
 BUILT_IN = ("default", "accurate")
 
 
-class View(BaseModel):
-    """One reading of the texts. Views of one encoder share its forward pass."""
+class EncoderView(BaseModel):
+    """An encoder's vectors, as they are or adapted by a trained head. Views of one encoder share its forward pass."""
 
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
 
     prefix: str
-    """Before the names of its signals."""
+    """Put before the names of its signals."""
     encoder: str
     revision: str
     adapted: bool = False
-    """Read through the model's head."""
+    """Whether the vectors pass through the model's head."""
     scale: Scale | None = None
     """Measured when the encoder loads, unless it is shipped or a trained model has recorded it."""
 
@@ -34,13 +34,13 @@ class View(BaseModel):
 class Recipe(BaseModel):
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
 
-    views: tuple[View, ...]
+    views: tuple[EncoderView, ...]
     blend: Blend
     method: int = 1
     """Raised when a change to the signals changes scores."""
 
     @property
-    def sees(self) -> bool:
+    def uses_images(self) -> bool:
         return "visual" in self.blend.weights
 
     @cached_property
@@ -59,7 +59,7 @@ def built_in(name: str, settings: Settings) -> Recipe:
 def _built_in(name: str, encoders: tuple[tuple[str, str, str], ...]) -> Recipe:
     shipped = orjson.loads(COEFFICIENTS.read_bytes())
     views = (
-        View(prefix=prefix, encoder=model, revision=at, scale=shipped["scales"].get(at))
+        EncoderView(prefix=prefix, encoder=model, revision=at, scale=shipped["scales"].get(at))
         for prefix, model, at in encoders
     )
     return Recipe(views=tuple(views), blend=Blend(**shipped[name]))

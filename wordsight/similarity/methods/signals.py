@@ -21,19 +21,19 @@ PROBES = (
     "She has written several novels about her childhood.",
     "Heavy snow closes mountain roads",
 )
-"""Unrelated sentences. How far apart an encoder puts them is its unit, so one set of weights serves any encoder."""
+"""Unrelated sentences. Distances are divided by their mean between these, so that the weights suit any encoder."""
 
 _NUMBER = re.compile(r"\d+(?:[.,٫٬]\d+)*")
 _ROWS_AT_ONCE = 1024
 
 
-class Reading(NamedTuple):
-    """One text as an encoder reads it."""
+class TextVectors(NamedTuple):
+    """One text's sentence vector and token vectors."""
 
     vector: Floats
     """[dim], unit length."""
     length: float
-    """Of the mean token. It is longer for a text that says one definite thing."""
+    """Of the mean token. It is greater for a specific text than for a vague one."""
     tokens: Floats
     """[t, hidden], unit length."""
     weights: Floats
@@ -51,33 +51,33 @@ class Scale(NamedTuple):
     unaligned: float
 
 
-def reading(vector: Floats, tokens: Floats) -> Reading:
+def text_vectors(vector: Floats, tokens: Floats) -> TextVectors:
     """`tokens` is [t, hidden] with t at least 1."""
     weights = np.full(len(tokens), 1 / len(tokens), np.float32)
-    return Reading(vector, float(np.linalg.norm(weights @ tokens)), unit(tokens), weights)
+    return TextVectors(vector, float(np.linalg.norm(weights @ tokens)), unit(tokens), weights)
 
 
-def measure_scale(probes: Sequence[Reading]) -> Scale:
+def measure_scale(probes: Sequence[TextVectors]) -> Scale:
     length = float(np.mean([probe.length for probe in probes]))
     between = [token_distances(*pair, Scale(length, 1, 1, 1)) for pair in combinations(probes, 2)]
     return Scale(length, *np.maximum(np.mean(between, axis=0), 1e-6).tolist())
 
 
-def token_distances(first: Reading, second: Reading, scale: Scale) -> tuple[float, float, float]:
+def token_distances(first: TextVectors, second: TextVectors, scale: Scale) -> tuple[float, float, float]:
     """The three TOKEN_SIGNALS. With gap = 1 - a token's best cosine in the other text:
 
-    cosine     1 - the sentence cosine, times the two lengths: an angle means more between definite statements
+    cosine     1 - the sentence cosine, times the two lengths: an angle counts for more between specific texts
     alignment  the mean squared gap
     unaligned  the largest gap
     """
-    definite = min(max(first.length * second.length / scale.length**2, 0.6), 2.0)
-    cosine = max(1 - float(first.vector @ second.vector), 0) * definite
+    specificity = min(max(first.length * second.length / scale.length**2, 0.6), 2.0)
+    cosine = max(1 - float(first.vector @ second.vector), 0) * specificity
     alignment = unaligned = 0.0
     for side, best in zip((first, second), _best_matches(first.tokens, second.tokens), strict=True):
         gaps = np.maximum(1 - best, 0)
-        felt = gaps * side.importance
-        alignment += float((gaps * felt) @ side.weights) / 2
-        unaligned += float(felt.max()) / 2
+        weighted = gaps * side.importance
+        alignment += float((gaps * weighted) @ side.weights) / 2
+        unaligned += float(weighted.max()) / 2
     return cosine / scale.cosine, alignment / scale.alignment, unaligned / scale.unaligned
 
 

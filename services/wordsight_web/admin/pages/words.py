@@ -4,8 +4,6 @@ from flask import Response, request
 
 from wordsight.errors import NotFound
 from wordsight.images.schemas import WordRef
-from wordsight.store.store import Store
-from wordsight.store.versions import Version
 from wordsight.words import browsing, groundings
 from wordsight.words.methods.cosine import cosines
 from wordsight_web.admin.site import backend, page, parse, shown_in_page, site
@@ -18,11 +16,6 @@ def _key(reference: str) -> groundings.Key:
     """From `lang:word`, as `/v1/features` names a word."""
     lang, _, word = reference.partition(":")
     return word.strip().lower(), lang
-
-
-def _threshold(store: Store, version: Version) -> float | None:
-    chosen = store.settings.dispersion_threshold
-    return groundings.median_dispersion(store, version) if chosen is None else chosen
 
 
 @site.get("/words")
@@ -66,7 +59,7 @@ def word() -> Response:
         references=[f"{lang}:{text}" for text, lang in found],
         image_ids=groundings.image_ids(store, found.values()),
         likeness={} if first is None else {key: cosines(first[None], mean[None]).item() for key, mean in means.items()},
-        threshold=_threshold(store, version),
+        threshold=groundings.dispersion_threshold(store),
         extractor=version.name,
         languages=groundings.languages(store, version),
         has_room=len(found) < SIDE_BY_SIDE,

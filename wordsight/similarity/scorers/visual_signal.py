@@ -1,4 +1,4 @@
-"""The visual signal of `accurate`: how unlike two short sentences' words look."""
+"""The visual signal of `accurate`: the distance between the pictures of two short sentences' words."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from wordsight.words import lookup
 from wordsight.words.lookup import Langs, Pair
 
 MAX_WORDS = 4
-"""The mean of many words' pictures shows nothing, and SigLIP 2 takes as long over a word as over a paragraph."""
+"""The mean of many words' pictures is uninformative, and SigLIP 2 is slow for each new word."""
 _MAX_CHARACTERS = 120
 
 
@@ -23,8 +23,8 @@ def visual_distances(store: Store, pairs: Sequence[Pair], langs: Langs, otherwis
     distances = otherwise.copy()
     if keys := sorted({key for pair in short.values() for sentence in pair for key in sentence.keys}):
         vector_of = dict(zip(keys, lookup.siglip_vectors(store, [word for word, _ in keys]), strict=True))
-        seen = lookup.pictures(store, keys, sets=False)
+        images = lookup.pictures(store, keys, sets=False)
         for at, pair in short.items():
-            first, second = (lookup.looked_up(sentence, vector_of, seen) for sentence in pair)
+            first, second = (lookup.words_of(sentence, vector_of, images) for sentence in pair)
             distances[at] = np.clip(1 - paper.score(paper.MODELS["vis-agg-sim-avg"], first, second).sum(), 0, 1)
     return distances

@@ -1,0 +1,1 @@
+"""The functions that score pairs. `models.MODELS` gives them their names."""
