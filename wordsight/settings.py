@@ -46,7 +46,7 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     """PostgreSQL address, such as `postgresql://user:password@host/wordsight`."""
     s3_endpoint: str | None = None
-    """URL of the S3 server, with `http://` or `https://`."""
+    """URL of a cluster's S3 server, with `http://` or `https://`."""
     s3_access_key: SecretStr | None = None
     """S3 access key."""
     s3_secret_key: SecretStr | None = None
@@ -55,6 +55,14 @@ class Settings(BaseSettings):
     """Bucket that holds images, shards, files and trained models."""
     s3_region: str | None = None
     """Region of the bucket, where the server needs one."""
+    source_s3_endpoint: str | None = None
+    """URL of the S3 server that `s3://` sources are read from. Default: the store's, with the store's keys."""
+    source_s3_access_key: SecretStr | None = None
+    """Access key for `s3://` sources. It needs only to list and read."""
+    source_s3_secret_key: SecretStr | None = None
+    """Secret key for `s3://` sources."""
+    source_s3_region: str | None = None
+    """Region of `s3://` sources, where their server needs one."""
     redis_url: SecretStr | None = None
     """Redis for Celery and the shared cache. When set, jobs run on `wordsight worker` processes."""
     cache_url: SecretStr | None = None

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import secrets
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
@@ -14,17 +15,20 @@ from sqlalchemy.exc import DBAPIError
 
 from wordsight.encoders.runtime import uses_cuda
 from wordsight.encoders.specs import feature_names
-from wordsight.errors import BadInput, Conflict, Forbidden, NotFound, WordsightError
+from wordsight.errors import BadInput, Conflict, Forbidden, WordsightError
 from wordsight.jobs.dispatch import queue_depths
 from wordsight.jobs.kind import QUEUES
 from wordsight.settings import Settings, load_settings
-from wordsight.store.objects import fresh_key
+from wordsight.store import home
+from wordsight.store.identity import sample_keys
+from wordsight.store.objects import FolderObjects, exists
 from wordsight.store.store import Store
 from wordsight_client.client import Client
 from wordsight_workers.broker import connect, redis_url
 from wordsight_workers.presence import announced
 
 LEAST_FREE_GB = 5
+SAMPLED_OBJECTS = 50
 
 
 class Finding(NamedTuple):
@@ -81,6 +85,7 @@ def _database(store: Store) -> Finding:
     url = store.db.engine.url
     if store.db.is_embedded:
         if not (store.settings.home / "wordsight.db").exists():
+            store.check_is_new()
             return Finding("database", "ok", f"{url.database} will be made at first use")
         return Finding("database", "ok", f"{url.database}{'' if store.db.is_current() else ' will be upgraded'}")
     where = f"PostgreSQL database {url.database} on {url.host or 'this machine'}"
@@ -91,21 +96,23 @@ def _database(store: Store) -> Finding:
 
 def _objects(store: Store) -> Finding:
     settings = store.settings
-    where = f"bucket {settings.s3_bucket}" if settings.s3_endpoint else f"folder {settings.home / 'objects'}"
-    if not settings.s3_endpoint and not (settings.home / "objects").exists() and store.db.is_embedded:
-        return Finding("objects", "ok", f"{where} will be made at first use")
-    try:
-        store.objects.check()
-    except NotFound:
-        return Finding("objects", "failed", f"There is no {where} to write to.", "Run `wordsight migrate`.")
-    store.objects.put(key := fresh_key("doctor"), b"probe")
+    if store.db.is_embedded and not (settings.home / home.DATABASE).exists():
+        return Finding("objects", "ok", f"the folder {settings.home / home.OBJECTS} will be made at first use")
+    if not store.db.is_current():
+        return Finding("objects", "warning", "Not checked until the database is upgraded.", "Run `wordsight migrate`.")
+    where = store.objects
+    sample = sample_keys(store.db, SAMPLED_OBJECTS)
+    if missing := [key for key in sample if not exists(store.objects, key)]:
+        detail = f"{len(missing)} of {len(sample)} objects looked for are missing from {where}, such as {missing[0]}."
+        return Finding("objects", "failed", detail, "Restore them, or ingest and backfill again.")
+    store.objects.put(key := f"doctor-{secrets.token_hex(6)}", b"probe")
     store.objects.get(key)
     store.objects.delete([key])
-    if settings.s3_endpoint:
+    if not isinstance(where, FolderObjects):
         return Finding("objects", "ok", f"{where} can be written and read")
     if settings.redis_url:
         fix = "Set WORDSIGHT_S3_ENDPOINT, unless every worker and server shares this folder."
-        return Finding("objects", "warning", f"Objects are in the {where}, on this machine.", fix)
+        return Finding("objects", "warning", f"Objects are in {where}, on this machine.", fix)
     if (free_gb := shutil.disk_usage(settings.home).free / 1e9) < LEAST_FREE_GB:
         return Finding(
             "objects", "warning", f"{where} has {free_gb:.1f} GB free.", "Free some, or move WORDSIGHT_HOME."

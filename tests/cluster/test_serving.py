@@ -19,7 +19,8 @@ from deploy.local.process import Process, free_port
 from tests.support.harness import WORDSIGHT, Served
 from tests.support.servers import require
 from wordsight.store import features, versions
-from wordsight.store.store import open_store
+from wordsight.store.identity import ObjectsMissing
+from wordsight.store.store import Store
 
 PROMETHEUS = Path(__file__).parents[2] / "deploy" / "prometheus"
 
@@ -61,10 +62,11 @@ def test_a_backup_restores_to_the_same_features(rig, served, ingested, servers, 
     with servers.fresh() as variables:
         target = variables["WORDSIGHT_DATABASE_URL"]
         subprocess.run([programs / "pg_restore", "--no-owner", f"--dbname={target}", dump], check=True)
-        with closing(open_store(settings_of(variables))) as restored:
-            restored.migrate()
+        with closing(Store(settings_of(variables))) as restored:
+            with pytest.raises(ObjectsMissing):
+                restored.migrate()
             for key, _ in rig.store.objects.scan(""):
-                restored.objects.put(key, rig.store.objects.get(key))
+                restored.own_bucket().put(key, rig.store.objects.get(key))
             vectors = features.get(restored, versions.lookup(restored, "small"), ingested)
     assert np.array_equal([vectors[image] for image in ingested], served.client.vectors(ingested, "small"))
 

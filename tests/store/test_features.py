@@ -1,5 +1,3 @@
-import time
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,7 +7,7 @@ from tests.support.pictures import add_pictures, add_vectors, jpeg, vector_of
 from wordsight.errors import Conflict
 from wordsight.images import catalogue, deletion
 from wordsight.maintenance import compaction
-from wordsight.store import features, images, shards, versions
+from wordsight.store import features, images, ledger, shards, versions
 from wordsight.store.features import Failed
 from wordsight.store.objects import FolderObjects
 
@@ -28,7 +26,7 @@ def assert_intact(store, version, ids):
 @given(vectors=st.lists(st.binary(min_size=1, max_size=40), min_size=1, max_size=30), data=st.data())
 def test_any_rows_of_a_shard_read_back_as_written(tmp_path, vectors, data):
     objects = FolderObjects(tmp_path)
-    written = dict(zip(shards.write(objects, 1, vectors), vectors, strict=True))
+    written = dict(zip(shards.write(objects, "shard", vectors), vectors, strict=True))
     wanted = data.draw(st.lists(st.sampled_from(list(written)), min_size=1, unique=True))
     assert shards.read(objects, wanted) == {place: written[place] for place in wanted}
 
@@ -102,12 +100,12 @@ class TestInBothModes:
             version = add_vectors(store, [image_id])
         deletion.delete_image(store, ids[0])
 
-        assert compaction.merge_shards(store, lambda: None) == vector_of(ids[0]).nbytes
+        assert compaction.merge_shards(store, lambda: ledger.purge(store)) == vector_of(ids[0]).nbytes
 
         (key,) = shard_keys(store)
         assert vector_of(ids[0]).tobytes() not in store.objects.get(key)
         assert_intact(store, version, ids[1:])
-        compaction.merge_shards(store, lambda: None)
+        compaction.merge_shards(store, lambda: ledger.purge(store))
         assert shard_keys(store) == [key]
 
     def test_a_reader_follows_rows_that_compaction_moves_under_it(self, store, monkeypatch):
@@ -117,18 +115,10 @@ class TestInBothModes:
 
         def compact_first(objects, places):
             monkeypatch.undo()
-            compaction.merge_shards(store, lambda: None)
+            compaction.merge_shards(store, lambda: ledger.purge(store))
             return shards.read(objects, places)
 
         monkeypatch.setattr(shards, "read", compact_first)
-        assert_intact(store, version, ids)
-
-    def test_only_old_unreferenced_objects_are_orphans(self, store):
-        ids = add_pictures(store, [1])
-        version = add_vectors(store, ids)
-        store.objects.put("shards/1/left-behind", b"x")
-        assert compaction.drop_orphans(store, time.time() - 60, lambda: None) == 0
-        assert compaction.drop_orphans(store, time.time() + 60, lambda: None) == 1
         assert_intact(store, version, ids)
 
     def test_a_text_is_encoded_once(self, store):

@@ -2,7 +2,8 @@
 
 from sqlalchemy import ColumnElement, exists, select
 
-from wordsight.store import images, serving, state, tables, versions
+from wordsight.images import copies
+from wordsight.store import files, home, images, ledger, serving, state, tables, versions
 from wordsight.store.sql import PAGE
 from wordsight.store.store import Store
 from wordsight.store.tables import collections, features, members
@@ -26,6 +27,9 @@ def delete_collection(store: Store, name: str) -> int:
 
 
 def _release(store: Store, which: ColumnElement[bool]) -> int:
+    if store.db.is_embedded:
+        home.adjust_reserve(store.settings.home)
+    held_by_file = copies.images_by_file(store)
     known = versions.every(store)
     image = tables.images.c
     deleted = 0
@@ -42,10 +46,11 @@ def _release(store: Store, which: ColumnElement[bool]) -> int:
             connection.execute(
                 features.delete().where(features.c.version_id.in_(of_images), features.c.entity.in_(gone))
             )
+            ledger.release(connection, keys := images.own_keys(gone.values()))
+            keys += files.withdraw(connection, copies.holding(held_by_file, gone))
             state.next_generation(connection)
         store.cache.drop(stale)
-        # An image that was left in place is its owner's to delete.
-        store.objects.delete(location for location in gone.values() if not location.startswith("s3://"))
+        ledger.purge(store, keys)
         deleted += len(gone)
     store.wait_for_replicas()
     return deleted

@@ -16,6 +16,7 @@ def fix_versions(run: Run, features: Sequence[str]) -> list[Version]:
     """Settle the versions once, while planning, so that all workers extract the same whatever their settings."""
     if "features" not in run.progress:
         run.report(features=[version.reference for version in extraction.targets(run.store, features)])
+    run.use(run.progress["features"])
     return fixed_versions(run)
 
 

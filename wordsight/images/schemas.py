@@ -198,11 +198,4 @@ class ExportParams(Selection):
     features: FeatureNames = Field(min_length=1)
     """Each is a name, or `name@version` for one version."""
     until: Moment | None = None
-    """Leave out images and values stored after this. Default: when the job was submitted."""
-
-
-class CompactParams(Schema):
-    drop_versions: bool = True
-    """Remove feature versions older than the served one that no trained model records."""
-    grace_s: float = Field(default=3600, ge=0, le=10**9)
-    """Leave unreferenced objects younger than this: their row may be about to commit."""
+    """Leave out images and values stored after this. Default: when the job was submitted, or last retried."""

@@ -17,8 +17,9 @@ from wordsight.jobs.rows import PLANNING, JobRow, lock_job
 from wordsight.jobs.scopes import authorize
 from wordsight.schemas.base import describe
 from wordsight.schemas.jobs import ACTIVE, JobRequest
+from wordsight.store import files, uses
 from wordsight.store.keys import Key
-from wordsight.store.sql import upsert
+from wordsight.store.sql import now, upsert
 from wordsight.store.store import Store
 from wordsight.store.tables import chunks, items, jobs
 
@@ -29,11 +30,14 @@ def submit(
     """Record a job and return its id. One that is not `trusted` reads only what `inputs.check_input` allows."""
     kind = find_kind(request.kind)
     stamps: dict[str, str] = {}
+    used: list[str] = []
 
     def check_input(reference: str) -> str:
         reference = inputs.check_input(store, reference, trusted=trusted)
         if stamp := inputs.stamp(reference):
             stamps[reference] = stamp
+        if files.is_id(reference):
+            used.append(reference)
         return reference
 
     try:
@@ -55,6 +59,7 @@ def submit(
             **row, trusted=trusted, progress={"inputs": stamps} if stamps else None, planned=kind.plan is None
         )
         if connection.execute(insert.on_conflict_do_nothing(index_elements=["idempotency_key"])).rowcount:
+            uses.record(connection, job_id, [*used, *(params.get("features") or ())])
             add_chunk(connection, job_id, kind, "plan" if kind.plan else "finish")
             return job_id
         earlier = connection.execute(select(jobs).where(jobs.c.idempotency_key == idempotency_key)).one()
@@ -121,7 +126,7 @@ def retry(store: Store, job_id: str, key: Key | None = None) -> None:
             add_chunk(connection, job_id, kind, "plan")
         finish_if_last(connection, job_id, kind)
         cleared = dict.fromkeys(("result", "error", "error_status", "finished_at"))
-        queued = {"status": "queued", "planned": planned, "failed": 0}
+        queued = {"status": "queued", "planned": planned, "failed": 0, "retried_at": now()}
         connection.execute(jobs.update().where(jobs.c.id == job_id).values(queued | cleared))
 
 

@@ -2,7 +2,7 @@
 
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +14,7 @@ from wordsight.errors import NotFound
 from wordsight.inference.operations import in_process
 from wordsight.jobs.inputs import check_input
 from wordsight.jobs.rows import JobRow, item_key
-from wordsight.store import files
+from wordsight.store import files, uses
 from wordsight.store.store import Store
 from wordsight.store.tables import items, jobs
 
@@ -32,7 +32,8 @@ class Run(ExitStack):
         self.settings = store.settings
         self.infer = in_process(store)
         self.job_id: str = job.id
-        self.created_at: float = job.created_at
+        self.submitted_at: float = job.retried_at or job.created_at
+        """When the job was submitted, or last retried."""
         self.progress: dict[str, Any] = job.progress or {}
         """What was reported before this chunk began, and by it."""
         self._trusted = job.trusted
@@ -51,6 +52,11 @@ class Run(ExitStack):
         with self.store.db.write() as connection:
             connection.execute(jobs.update().where(jobs.c.id == self.job_id).values(progress=self.progress))
 
+    def use(self, references: Iterable[str]) -> None:
+        """Keep these feature versions from `compact` until the job ends."""
+        with self.store.db.write() as connection:
+            uses.record(connection, self.job_id, references)
+
     @cached_property
     def scratch(self) -> Path:
         """A folder that goes when this try ends."""
@@ -60,7 +66,7 @@ class Run(ExitStack):
         """A local file or folder for an `Input` parameter."""
         if not files.is_id(reference):
             return self.permit(Path(reference))
-        file = files.describe(self.store, reference)
+        file = files.describe(self.store, reference, even_withdrawn=True)
         path = files.download(self.store, file, Path(tempfile.mkdtemp(dir=self.scratch)))
         if not file.is_folder:
             return path

@@ -3,17 +3,16 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import orjson
-from sqlalchemy import Column, bindparam, exists, func, select
+from sqlalchemy import bindparam, exists, func, select, union
 
 from wordsight.encoders.specs import configured, feature_names
-from wordsight.schemas.jobs import ACTIVE
-from wordsight.store import files, models, shards, tables, versions
-from wordsight.store.features import record_shard
+from wordsight.store import files, identity, ledger, models, objects, shards, tables, versions
+from wordsight.store.features import record_shard, write_shard
 from wordsight.store.shards import Place
 from wordsight.store.sql import PAGE, batched, now
 from wordsight.store.store import Store
 from wordsight.store.tables import features, items, jobs
+from wordsight.store.uses import is_in_use
 from wordsight.store.versions import Version
 
 SHARD_BYTES = 32 << 20
@@ -22,10 +21,10 @@ SHARDS_AT_ONCE = 500
 _shard = tables.shards.c
 
 
-def _in_use(store: Store) -> bytes:
-    """All that unfinished jobs and trained models mention, to search for a version or a file id."""
-    active = store.db.all(select(jobs.c.params, jobs.c.progress).where(jobs.c.status.in_(ACTIVE)))
-    return orjson.dumps([[list(row) for row in active], [model.record for model in models.every(store)]])
+def _is_needed(store: Store, version: Version) -> bool:
+    """By a trained model, or by a job that has not ended."""
+    trained_on = (model.record.get("extractors", {}).get(version.name) for model in models.every(store))
+    return version.version in trained_on or bool(store.db.all(select(is_in_use(version.reference)))[0][0])
 
 
 def _is_configured(store: Store, version: Version) -> bool:
@@ -40,13 +39,16 @@ def drop_superseded_versions(store: Store) -> list[str]:
     older = [version for version in versions.every(store) if version.id < served.get(version.name, 0)]
     dropped = []
     for version in older:
-        if version.version.encode() in _in_use(store) or _is_configured(store, version):
+        if _is_needed(store, version) or _is_configured(store, version):
             continue
         table = tables.feature_versions.c
         unserved = exists().where(table.id == version.id, ~table.served)
         some = select(features.c.entity).where(features.c.version_id == version.id, unserved).limit(PAGE)
         while entities := [row.entity for row in store.db.all(some)]:
             with store.db.write() as connection:
+                connection.execute(
+                    tables.feature_versions.update().where(table.id == version.id).values(dropped_at=now())
+                )
                 connection.execute(
                     features.delete().where(features.c.version_id == version.id, features.c.entity.in_(entities))
                 )
@@ -55,14 +57,14 @@ def drop_superseded_versions(store: Store) -> list[str]:
     return dropped
 
 
-def merge_shards(store: Store, check: Callable[[], None]) -> int:
-    """Rewrite shards that are small or hold deleted rows, and return how many fewer bytes they take."""
+def merge_shards(store: Store, after_each: Callable[[], object]) -> int:
+    """Rewrite shards that are small or hold deleted rows, release them, and count the bytes saved."""
     freed = 0
     for (version_id,) in store.db.all(select(tables.feature_versions.c.id)):
         for group in _groups(store, version_id):
-            check()
             if len(group) > 1 or group[0].live < group[0].size:
                 freed += _rewrite(store, version_id, group)
+            after_each()
     return freed
 
 
@@ -89,7 +91,7 @@ def _rewrite(store: Store, version_id: int, group: list[Any]) -> int:
     # A damaged row stays behind, and so keeps its shard until it has been extracted again.
     vectors = shards.read(store.objects, list(rows))
     moved = [place for place in rows if place in vectors]
-    places = shards.write(store.objects, version_id, [vectors[place] for place in moved]) if moved else []
+    places = write_shard(store, version_id, [vectors[place] for place in moved])
     unchanged = (features.c.entity == bindparam("old_entity")) & (features.c.shard_id == bindparam("old_shard"))
     with store.db.write() as connection:
         changes = [
@@ -100,18 +102,16 @@ def _rewrite(store: Store, version_id: int, group: list[Any]) -> int:
             connection.execute(features.update().where(features.c.version_id == version_id, unchanged), changes)
         emptied = tables.shards.delete().where(_shard.id.in_(keys), ~exists().where(features.c.shard_id == _shard.id))
         gone = connection.execute(emptied.returning(_shard.key, _shard.size)).all()
-    store.objects.delete(shard.key for shard in gone)
+        ledger.release(connection, [shard.key for shard in gone])
     return int(sum(shard.size for shard in gone)) - sum(place.length for place in places)
 
 
 def drop_old_files(store: Store) -> int:
-    """Remove uploads and outputs past their keeping time that no unfinished job names."""
-    old = select(tables.files.c.id).where(tables.files.c.created_at < now() - store.settings.keep_files_days * 86_400)
-    in_use = _in_use(store)
-    unused = [row.id for row in store.db.all(old) if row.id.encode() not in in_use]
-    for file_id in unused:
-        files.delete(store, files.describe(store, file_id))
-    return len(unused)
+    """Release uploads and outputs that are old or withdrawn, unless an unfinished job reads them."""
+    file = tables.files.c
+    is_old = file.created_at < now() - store.settings.keep_files_days * 86_400
+    with store.db.write() as connection:
+        return len(files.remove_rows(connection, (is_old | file.withdrawn) & ~is_in_use(file.id)))
 
 
 def drop_old_work(store: Store, check: Callable[[], None]) -> None:
@@ -127,19 +127,14 @@ def drop_old_work(store: Store, check: Callable[[], None]) -> None:
                 connection.execute(items.delete().where(items.c.id.in_([row.id for row in page])))
 
 
-def drop_orphans(store: Store, written_before: float, check: Callable[[], None]) -> int:
-    """Remove objects that no row points at: what a process wrote just before it was killed."""
-    owners: dict[str, Column[str]] = {
-        "images/": tables.images.c.location,
-        "shards/": _shard.key,
-        "files/": tables.files.c.key,
-        "models/": tables.models.c.key,
-    }
-    dropped = 0
-    for prefix, column in owners.items():
-        for keys in batched(key for key, written in store.objects.scan(prefix) if written < written_before):
+def unknown_objects(store: Store, check: Callable[[], None]) -> Iterator[list[str]]:
+    """Objects that this store wrote and this database has no record of, which shows that it is an older copy."""
+    loose = tables.loose_objects.c.key
+    for prefix, column in identity.KEY_COLUMNS.items():
+        for keys in batched(key for key, _ in store.objects.scan(prefix) if key.endswith(identity.key_tag(store.id))):
             check()
-            orphans = set(keys) - {row[0] for row in store.db.all(select(column).where(column.in_(keys)))}
-            store.objects.delete(orphans)
-            dropped += len(orphans)
-    return dropped
+            # In one statement, since a key moves between the two tables.
+            known = union(select(column).where(column.in_(keys)), select(loose).where(loose.in_(keys)))
+            unknown = set(keys) - {row[0] for row in store.db.all(select(known.subquery()))}
+            if present := [key for key in unknown if objects.exists(store.objects, key)]:
+                yield present

@@ -1,15 +1,16 @@
 """Feature values of any entity: vectors in shards, labels and text in the database."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, case, select
+from sqlalchemy import Connection, case, or_, select
 
-from wordsight.store import shards, state, tables, versions
+from wordsight.errors import WordsightError
+from wordsight.store import ledger, shards, state, tables, versions
 from wordsight.store.images import hold
 from wordsight.store.shards import Place
 from wordsight.store.sql import batched, now, storable, upsert
@@ -41,7 +42,7 @@ def put(store: Store, version: Version, values: Mapping[str, Any]) -> None:
             row["error"] = storable(value.error)
         else:
             row["value"] = value
-    places = shards.write(store.objects, version.id, list(vectors.values())) if vectors else []
+    places = write_shard(store, version.id, list(vectors.values()))
     with store.db.write() as connection:
         for entity, columns in zip(vectors, record_shard(connection, version.id, places), strict=True):
             rows[entity] |= columns
@@ -62,11 +63,19 @@ def put(store: Store, version: Version, values: Mapping[str, Any]) -> None:
             state.record_write(store, connection, version.id)
 
 
+def write_shard(store: Store, version_id: int, vectors: Sequence[bytes]) -> list[Place]:
+    if not vectors:
+        return []
+    (key,) = ledger.reserve(store, [f"shards/{version_id}/shard"])
+    return shards.write(store.objects, key, vectors)
+
+
 def record_shard(connection: Connection, version_id: int, places: Sequence[Place]) -> list[dict[str, int]]:
     """Add the row of a shard that was just written, and return the columns that point at each of its vectors."""
     if not places:
         return []
     last = places[-1]
+    ledger.keep(connection, [last.key])
     insert = tables.shards.insert().values(version_id=version_id, key=last.key, size=last.start + last.length)
     shard_id = connection.execute(insert.returning(tables.shards.c.id)).scalar_one()
     return [{"shard_id": shard_id, "start": p.start, "length": p.length, "checksum": p.checksum} for p in places]
@@ -108,13 +117,29 @@ def _mark(store: Store, version: Version, shard_of: dict[str, int], error: str |
         connection.execute(unmoved.values(error=error))
 
 
-def present(store: Store, version: Version, entities: Sequence[str], until: float | None = None) -> set[str]:
-    """The entities that have a value, or had one at the time `until`, found without reading any shard."""
+def present(store: Store, version: Version, entities: Sequence[str]) -> set[str]:
+    """The entities that have a value, found without reading any shard."""
     query = select(features.c.entity, features.c.error).where(features.c.version_id == version.id)
-    if until is not None:
-        query = query.where(features.c.created_at <= until)
     rows = (row for batch in batched(entities) for row in store.db.all(query.where(features.c.entity.in_(batch))))
     return {row.entity for row in rows if row.error is None}
+
+
+def as_of(store: Store, version: Version, entities: Sequence[str], until: float) -> dict[str, Any]:
+    """The values that were stored by this time. Raises if one of them can no longer be read."""
+    valued = or_(features.c.error.is_(None), features.c.error == DAMAGED)
+    query = select(features.c.entity).where(features.c.version_id == version.id, features.c.created_at <= until, valued)
+
+    def stored(wanted: Iterable[str]) -> list[str]:
+        return [row[0] for batch in batched(wanted) for row in store.db.all(query.where(features.c.entity.in_(batch)))]
+
+    values = get(store, version, expected := stored(entities))
+    # Asked again, since an entity may just have been deleted.
+    if lost := stored(entity for entity in expected if entity not in values):
+        raise WordsightError(
+            f"Stored vectors of {version.reference} are missing from {store.objects}, or damaged, such as that of "
+            f"{lost[0]}. Restore the objects, or run `wordsight backfill --features {version.reference}`."
+        )
+    return values
 
 
 def text_vectors(

@@ -1,7 +1,7 @@
 """Images, stored once by the SHA-256 of their bytes, and the collections that hold them."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,8 +10,7 @@ from typing import Any
 from sqlalchemy import Connection, func, or_, select
 
 from wordsight.errors import BadImage, BadInput, NotFound
-from wordsight.store import tables
-from wordsight.store.objects import fresh_key
+from wordsight.store import ledger, tables
 from wordsight.store.sql import batched, storable, upsert
 from wordsight.store.store import Store
 from wordsight.store.tables import collections, images, members
@@ -42,17 +41,18 @@ def add(store: Store, collection: str, incoming: Sequence[Incoming]) -> list[boo
     stored = existing(store, [image.id for image in incoming])
     lost = _lost(store, stored)
     unseen = {image.id: image for image in incoming if image.id in lost or image.id not in stored}
+    copied = [image_id for image_id, image in unseen.items() if not image.location]
+    keys = dict(zip(copied, ledger.reserve(store, [f"images/{i[:2]}/{i}" for i in copied]), strict=True))
     with ThreadPoolExecutor(IO_THREADS) as pool:
-        rows = dict(zip(unseen, pool.map(lambda image: _write(store, image), unseen.values()), strict=True))
+        results = pool.map(lambda image: _write(store, image, image.location or keys[image.id]), unseen.values())
+        rows = dict(zip(unseen, results, strict=True))
     refused = {image_id: row for image_id, row in rows.items() if isinstance(row, BadInput)}
     written = [row for _, row in sorted(rows.items()) if isinstance(row, dict)]
     added: set[tuple[str, str]] = set()
     if accepted := [image for image in incoming if image.id not in refused]:
         with store.db.write() as connection:
             if written:
-                connection.execute(upsert(connection, images).on_conflict_do_nothing(), written)
-            for row in (row for row in written if row["id"] in lost):
-                connection.execute(images.update().where(images.c.id == row["id"]).values(location=row["location"]))
+                _record(connection, written, replaced=lost)
             deleted_meanwhile = len(hold(connection, list(stored))) < len(stored)
             if not deleted_meanwhile:
                 added = _join(connection, collection, accepted)
@@ -82,18 +82,34 @@ def hold(connection: Connection, ids: Sequence[str]) -> list[str]:
     return list(connection.scalars(query)) if ids else []
 
 
-def _write(store: Store, image: Incoming) -> dict[str, Any] | BadInput:
+def _write(store: Store, image: Incoming, location: str) -> dict[str, Any] | BadInput:
     from wordsight.formats.images import probe
 
     try:
         info = probe(image.data, store.settings)
     except BadInput as error:
         return error
-    location = image.location or fresh_key(f"images/{image.id[:2]}/{image.id}")
     if not image.location:
         store.objects.put(location, image.data)
     shape = {"width": info.width, "height": info.height, "media_type": info.media_type}
     return {"id": image.id, "location": location, "size": len(image.data), **shape}
+
+
+def _record(connection: Connection, written: list[dict[str, Any]], replaced: set[str]) -> None:
+    """Point the images' rows at what was written. Where another process came first, ours is left to `compact`."""
+    insert = upsert(connection, images).on_conflict_do_nothing().returning(images.c.location)
+    used = list(connection.scalars(insert, written))
+    for row in (row for row in written if row["id"] in replaced and row["location"] not in used):
+        before = connection.scalars(select(images.c.location).where(images.c.id == row["id"]).with_for_update())
+        ledger.release(connection, own_keys(before))
+        connection.execute(images.update().where(images.c.id == row["id"]).values(location=row["location"]))
+        used.append(row["location"])
+    ledger.keep(connection, own_keys(used))
+
+
+def own_keys(locations: Iterable[str]) -> list[str]:
+    """Without the images that were left in place, which are their owner's to delete."""
+    return [location for location in locations if not location.startswith("s3://")]
 
 
 def _join(connection: Connection, collection: str, incoming: Sequence[Incoming]) -> set[tuple[str, str]]:

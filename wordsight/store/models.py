@@ -12,7 +12,7 @@ from sqlalchemy import func, select
 
 from wordsight.errors import Conflict, NotFound, WordsightError
 from wordsight.schemas.registry import Task
-from wordsight.store.objects import fresh_key
+from wordsight.store import ledger
 from wordsight.store.sql import upsert
 from wordsight.store.store import Store
 from wordsight.store.tables import models, promotions
@@ -52,7 +52,7 @@ def save(
 
     weights = safetensors.numpy.save({label: np.asarray(tensor, order="C") for label, tensor in tensors.items()})
     described = orjson.dumps(record, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
-    key = fresh_key(f"models/{hashlib.sha256(weights).hexdigest()}")
+    (key,) = ledger.reserve(store, [f"models/{hashlib.sha256(weights).hexdigest()}"])
     store.objects.put(key, weights)
     digest = hashlib.sha256(weights + described).hexdigest()[:32]
     number = select(func.coalesce(func.max(models.c.number), 0) + 1).where(models.c.task == task, models.c.name == name)
@@ -60,7 +60,8 @@ def save(
     while True:  # Another job may take the number first.
         with store.db.write() as connection:
             insert = upsert(connection, models).values(**row, number=number.scalar_subquery())
-            connection.execute(insert.on_conflict_do_nothing())
+            if connection.execute(insert.on_conflict_do_nothing().returning(models.c.id)).first():
+                ledger.keep(connection, [key])
         store.forget(_load)
         for model in every(store):
             if model.key == key or (job_id and model.job_id == job_id):

@@ -20,18 +20,24 @@ PASSING_FAULTS = ("InternalError", "ServiceUnavailable", "SlowDown", "RequestTim
 _ENDPOINT = re.compile(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?/?")
 
 
-def connect(settings: Settings) -> Minio:
-    if not _ENDPOINT.fullmatch(settings.s3_endpoint or ""):
-        raise BadInput("Set WORDSIGHT_S3_ENDPOINT to the S3 server's URL, such as https://s3.example.org")
-    if (settings.s3_access_key is None) != (settings.s3_secret_key is None):
-        raise BadInput("Set both WORDSIGHT_S3_ACCESS_KEY and WORDSIGHT_S3_SECRET_KEY.")
-    endpoint = urlsplit(settings.s3_endpoint or "")
+def connect(settings: Settings, *, for_sources: bool = False) -> Minio:
+    """A client of the store's S3 server, or of the one that users' own buckets are read from."""
+    prefix = "source_s3" if for_sources and settings.source_s3_endpoint else "s3"
+    url, access_key, secret_key, region = (
+        getattr(settings, f"{prefix}_{name}") for name in ("endpoint", "access_key", "secret_key", "region")
+    )
+    variable = f"WORDSIGHT_{'SOURCE_S3' if for_sources and not url else prefix.upper()}"
+    if not _ENDPOINT.fullmatch(url or ""):
+        raise BadInput(f"Set {variable}_ENDPOINT to the S3 server's URL, such as https://s3.example.org")
+    if (access_key is None) != (secret_key is None):
+        raise BadInput(f"Set both {variable}_ACCESS_KEY and {variable}_SECRET_KEY.")
+    endpoint = urlsplit(url)
     return Minio(
         endpoint=endpoint.netloc,
         secure=endpoint.scheme == "https",
-        access_key=settings.s3_access_key.get_secret_value() if settings.s3_access_key else None,
-        secret_key=settings.s3_secret_key.get_secret_value() if settings.s3_secret_key else None,
-        region=settings.s3_region,
+        access_key=access_key and access_key.get_secret_value(),
+        secret_key=secret_key and secret_key.get_secret_value(),
+        region=region,
         # The client's own defaults wait five minutes, five times over.
         http_client=urllib3.PoolManager(
             maxsize=32,
@@ -45,6 +51,9 @@ class S3Objects:
     def __init__(self, client: Minio, bucket: str) -> None:
         self.client = client
         self.bucket = bucket
+
+    def __str__(self) -> str:
+        return f"the bucket {self.bucket}"
 
     def prepare(self) -> None:
         with self._translating():
@@ -98,6 +107,8 @@ class S3Objects:
         try:
             yield
         except S3Error as error:
+            if error.code == "NoSuchBucket":
+                raise NotFound(f"The bucket {self.bucket} does not exist.") from None
             if error.code in ("NoSuchKey", "InvalidRange"):
                 raise NotFound(f"The object {key} is missing from the bucket {self.bucket}.") from None
             kind = StoreAway if error.code in PASSING_FAULTS else WordsightError

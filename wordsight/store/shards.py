@@ -8,7 +8,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from wordsight.errors import NotFound
-from wordsight.store.objects import Objects, fresh_key
+from wordsight.store.objects import Objects
 
 MAX_GAP_BYTES = 256 << 10
 """Reading past this much costs more than a second request."""
@@ -21,8 +21,7 @@ class Place(NamedTuple):
     checksum: int
 
 
-def write(objects: Objects, version_id: int, vectors: Sequence[bytes]) -> list[Place]:
-    key = fresh_key(f"shards/{version_id}/shard")
+def write(objects: Objects, key: str, vectors: Sequence[bytes]) -> list[Place]:
     objects.put(key, b"".join(vectors))
     starts = accumulate(map(len, vectors), initial=0)
     return [Place(key, start, len(vector), zlib.crc32(vector)) for start, vector in zip(starts, vectors, strict=False)]

@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from filelock import FileLock
 
-from wordsight.errors import BadInput, Conflict
+from wordsight.errors import BadInput, Conflict, StoreAway, WordsightError
 from wordsight.settings import Settings
+from wordsight.store import home, identity
 from wordsight.store.cache import Cache
 from wordsight.store.database import Database
 from wordsight.store.objects import FolderObjects, Objects
@@ -34,21 +36,38 @@ class Store:
 
     @cached_property
     def objects(self) -> Objects:
-        if self.settings.s3_endpoint:
-            return self.bucket(self.settings.s3_bucket)
-        return FolderObjects(self.settings.home / "objects")
-
-    def bucket(self, name: str) -> Objects:
-        """Any bucket on the S3 server."""
-        from wordsight.store.s3 import S3Objects
-
-        return S3Objects(self._s3, name)
+        """Given out only once they are known to be this database's."""
+        objects = self.locate_objects()
+        identity.tie(self.db, objects)
+        return objects
 
     @cached_property
-    def _s3(self) -> "Minio":
+    def id(self) -> str:
+        return identity.tie(self.db, self.objects)
+
+    def locate_objects(self) -> Objects:
+        """Setting the S3 variables moves nothing: objects stay where this database has put them."""
+        folder = FolderObjects(self.settings.home / home.OBJECTS, home.reserve_bytes(self.settings.home))
+        if not self.settings.s3_endpoint or identity.belong_together(self.db, folder):
+            return folder
+        return self.own_bucket() if not self.db.is_embedded or identity.sample_keys(self.db, 1) else folder
+
+    def own_bucket(self) -> Objects:
+        from wordsight.store.s3 import S3Objects, connect
+
+        return S3Objects(connect(self.settings), self.settings.s3_bucket)
+
+    def bucket(self, name: str) -> Objects:
+        """A user's bucket, to read images from."""
+        from wordsight.store.s3 import S3Objects
+
+        return S3Objects(self._sources_s3, name)
+
+    @cached_property
+    def _sources_s3(self) -> "Minio":
         from wordsight.store.s3 import connect
 
-        return connect(self.settings)
+        return connect(self.settings, for_sources=True)
 
     def recent(self, load: Callable[["Store"], T]) -> T:
         """What `load` returned within the last second: small state that every request reads."""
@@ -66,10 +85,44 @@ class Store:
         """Wait until no process can still hold `recent` state from before this call."""
         time.sleep(RECENT_S)
 
-    def migrate(self) -> None:
-        """Prepare the database and the bucket. Safe to run from many processes at once."""
-        self.db.migrate()
-        self.objects.prepare()
+    def migrate(self, *, force: bool = False) -> None:
+        """Prepare the database and the objects, and tie them together. Safe to run from many processes at once."""
+        if self.db.is_embedded:
+            self._upgrade_embedded(force=force)
+        else:
+            self.db.is_current()  # Refuses a store of a later release, by name.
+            self.db.migrate()
+        objects = self.locate_objects()
+        if not self.db.is_embedded:
+            objects.prepare()
+        identity.tie(self.db, objects, force=force)
+
+    def _upgrade_embedded(self, *, force: bool) -> None:
+        folder = self.settings.home
+        if not force and not (folder / home.DATABASE).exists():
+            self.check_is_new()
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        home.adjust_reserve(folder)
+        # Switching a new database to WAL fails, and does not wait, when two processes try at once.
+        with FileLock(folder / "migrate.lock"):
+            home.make_private(folder)
+            if not self.db.is_current():
+                self.db.migrate()
+
+    def check_is_new(self) -> None:
+        """Refuse to start an empty embedded store where the real database has been moved away, or is not named."""
+        database, folder = self.settings.home / home.DATABASE, FolderObjects(self.settings.home / home.OBJECTS)
+        if identity.holds_a_store(folder) and not database.exists():
+            raise Conflict(f"The database {database} is missing, though {folder} holds its objects. Put it back.")
+        try:
+            is_cluster = bool(self.settings.s3_endpoint) and identity.holds_a_store(self.own_bucket())
+        except WordsightError:  # The variables may be meant only for reading another bucket.
+            return
+        if is_cluster:
+            raise Conflict(
+                f"The bucket {self.settings.s3_bucket} holds a store, but WORDSIGHT_DATABASE_URL is not set. Set it, "
+                "or to read buckets into a new embedded store, use the WORDSIGHT_SOURCE_S3_ variables instead."
+            )
 
     def close(self) -> None:
         self.db.engine.dispose()
@@ -78,14 +131,14 @@ class Store:
 def open_store(settings: Settings) -> Store:
     """An embedded store is made and upgraded here; a cluster's only by `wordsight migrate`."""
     store = Store(settings)
-    if store.db.is_embedded:
-        settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # Switching a new database to WAL fails, and does not wait, when two processes try at once.
-        with FileLock(settings.home / "migrate.lock"):
-            if not store.db.is_current():
-                store.objects.prepare()
-                store.db.migrate()
-    elif not store.db.is_current():
-        store.close()
-        raise Conflict("The database is not ready for this version of Wordsight. Run `wordsight migrate`.")
+    with ExitStack() as on_failure:
+        on_failure.callback(store.close)
+        if not store.db.is_embedded and not store.db.is_current():
+            raise Conflict("The database is not ready for this version of Wordsight. Run `wordsight migrate`.")
+        # While S3 is away much can still be served. The objects are then checked at their first use.
+        with suppress(StoreAway):
+            if store.db.is_embedded:
+                store.migrate()
+            store.objects  # noqa: B018
+        on_failure.pop_all()
     return store

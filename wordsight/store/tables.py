@@ -12,10 +12,12 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     String,
     Table,
     UniqueConstraint,
+    false,
     text,
 )
 
@@ -56,6 +58,16 @@ state = Table(
     metadata,
     Column("name", String, primary_key=True),
     Column("value", String, nullable=False),
+)
+
+# Objects that no row points at: see `ledger`.
+loose_objects = Table(
+    "loose_objects",
+    metadata,
+    Column("key", String, primary_key=True),
+    Column("state", String, nullable=False),
+    created_at(),
+    _one_of("state", "writing", "released"),
 )
 
 images = Table(
@@ -115,6 +127,8 @@ feature_versions = Table(
     Column("version", String, nullable=False),
     Column("spec", Json, nullable=False),
     Column("served", Boolean, nullable=False, default=False),
+    # When `compact` last removed its values.
+    Column("dropped_at", Double),
     created_at(),
     UniqueConstraint("subject", "name", "version"),
     _one_of("subject", "image", "word", "text"),
@@ -192,6 +206,10 @@ files = Table(
     Column("key", String, nullable=False),
     Column("size", BigInteger, nullable=False),
     Column("is_folder", Boolean, nullable=False),
+    # The images that it holds, once `images.copies` has looked.
+    Column("image_prefixes", LargeBinary),
+    # It holds a deleted image, and stays only until the job that reads it has ended.
+    Column("withdrawn", Boolean, nullable=False, server_default=false()),
     created_at(),
 )
 
@@ -251,9 +269,17 @@ jobs = Table(
     Column("error", String),
     Column("error_status", Integer),
     created_at(),
+    Column("retried_at", Double),
     Column("started_at", Double),
     Column("finished_at", Double),
     _one_of("status", "queued", "running", "succeeded", "failed", "cancelled"),
+)
+
+job_uses = Table(
+    "job_uses",
+    metadata,
+    Column("reference", String, primary_key=True),
+    Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
 )
 
 # Only work still to do: a chunk's row goes when the chunk ends.

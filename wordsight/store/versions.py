@@ -5,10 +5,12 @@ from typing import Any, Literal
 
 from sqlalchemy import select
 
-from wordsight.errors import NotFound
+from wordsight.errors import Conflict, NotFound
+from wordsight.schemas.base import timestamp
 from wordsight.store.sql import upsert
 from wordsight.store.store import Store
 from wordsight.store.tables import feature_versions as table
+from wordsight.store.tables import features
 
 Subject = Literal["image", "word", "text"]
 
@@ -58,6 +60,19 @@ def lookup(store: Store, reference: str) -> Version:
     if others := [known.reference for known in every(store) if known.name == name]:
         raise NotFound(f"There is no {reference}. Stored versions: {', '.join(others)}.")
     raise NotFound(f"No image has the feature {name!r}. Extract it with `wordsight backfill --features {name}`.")
+
+
+def check_kept(store: Store, version: Version, until: float) -> None:
+    """Refuse a version whose values as of this time `compact` has removed."""
+    dropped_at = store.db.all(select(table.c.dropped_at).where(table.c.id == version.id))[0][0]
+    extracted_again = select(features.c.entity).where(
+        features.c.version_id == version.id, features.c.created_at <= until
+    )
+    if dropped_at is not None and (until <= dropped_at or not store.db.first(extracted_again)):
+        raise Conflict(
+            f"The values of {version.reference} were dropped by `compact` on {timestamp(dropped_at)}. Extract them "
+            f"again with `wordsight backfill --features {version.reference}`, and export up to a later time."
+        )
 
 
 def register(store: Store, subject: Subject, name: str, version: str, spec: dict[str, Any]) -> Version:

@@ -1,7 +1,7 @@
 import click
 
 from wordsight_cli.options import detach_option, json_option
-from wordsight_cli.output import wants_json
+from wordsight_cli.output import note, wants_json
 from wordsight_cli.waiting import Job, print_job, run_job
 
 
@@ -13,14 +13,17 @@ def _summarise(job: Job) -> None:
     )
     for version in result["versions_dropped"]:
         click.echo(f"Removed the values of {version}.")
+    for line in result["notes"]:
+        note(line)
 
 
 @click.command()
-@click.option("--keep-versions", is_flag=True, help="Keep feature versions that have been switched away from.")
+@click.option(
+    "--drop-versions/--keep-versions", help="Remove feature versions that have been switched away from. Default: keep."
+)
+@click.option("--discard-newer", is_flag=True, help="After a restore, delete objects written since the backup.")
 @detach_option
 @json_option
-def command(keep_versions: bool, detach: bool) -> None:
+def command(detach: bool, **params: bool) -> None:
     """Merge small shards and reclaim space. Safe while other jobs run."""
-    run_job(
-        "compact", {"drop_versions": not keep_versions}, detach=detach, show=print_job if wants_json() else _summarise
-    )
+    run_job("compact", params, detach=detach, show=print_job if wants_json() else _summarise)

@@ -47,7 +47,9 @@ def list_items(run: Run, source: str, collection: str, *, images: str | None, in
 def _local(run: Run, reference: str) -> Path:
     """Like `run.path`, but an uploaded folder stays the archive that it came as."""
     if files.is_id(reference):
-        return files.download(run.store, files.describe(run.store, reference), run.scratch / "source")
+        return files.download(
+            run.store, files.describe(run.store, reference, even_withdrawn=True), run.scratch / "source"
+        )
     return run.path(reference)
 
 

@@ -1,25 +1,43 @@
 """`export`: stream images' features into one Parquet file."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 import orjson
 
 from wordsight.encoders.specs import stored
-from wordsight.images import catalogue
+from wordsight.errors import NotFound
+from wordsight.images import catalogue, copies
 from wordsight.images.schemas import ExportParams
 from wordsight.jobs.kind import Kind
 from wordsight.jobs.run import Run
-from wordsight.store import features, versions
+from wordsight.store import features, files, images, versions
 
 
 def export(run: Run, params: ExportParams) -> dict[str, Any]:
+    """Deletion wins: a file that holds an image which was deleted while it was being written is written again."""
+    path = run.scratch / "export.parquet"
+    while True:
+        result = _write(run, params, path)
+        file_id = run.save(path)
+        if all(len(images.existing(run.store, ids)) == len(set(ids)) for ids in copies.exported_ids(path)):
+            return {"file": file_id, **result}
+        with suppress(NotFound):
+            files.delete(run.store, files.describe(run.store, file_id, even_withdrawn=True))
+
+
+def _write(run: Run, params: ExportParams, path: Path) -> dict[str, Any]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    until = params.until or datetime.fromtimestamp(run.created_at, UTC)
+    until = params.until or datetime.fromtimestamp(run.submitted_at, UTC)
     chosen = catalogue.selected(run.store, params.model_copy(update={"until": until}))
     wanted = [versions.lookup(run.store, feature) for feature in params.features]
+    run.use(version.reference for version in wanted)
+    for version in wanted:
+        versions.check_kept(run.store, version, until.timestamp())
     recipe = {"features": [version.reference for version in wanted], "until": until.isoformat()}
     run.report(**recipe, stage="exporting", completed=0, of=catalogue.count(run.store, chosen))
 
@@ -30,20 +48,18 @@ def export(run: Run, params: ExportParams) -> dict[str, Any]:
     fields += [(name, stored(v.spec).extractor.parquet_type(pa)) for name, v in zip(names, wanted, strict=True)]
     schema = pa.schema(fields, metadata={"wordsight": orjson.dumps(recipe)})
 
-    path = run.scratch / "export.parquet"
     rows, missing = 0, dict.fromkeys(names, 0)
     with pq.ParquetWriter(path, schema, use_dictionary=["collection", "licence"]) as writer:
         for page in catalogue.pages(run.store, chosen):
             ids = [row.image_id for row in page]
             columns: list[Any] = list(zip(*page, strict=True))[: len(catalogue.MEMBER_FIELDS)]
             for name, version in zip(names, wanted, strict=True):
-                in_time = features.present(run.store, version, ids, until.timestamp())
-                values = features.get(run.store, version, list(in_time))
+                values = features.as_of(run.store, version, ids, until.timestamp())
                 missing[name] += sum(image_id not in values for image_id in ids)
                 columns.append([values.get(image_id) for image_id in ids])
             writer.write_table(pa.table(columns, schema=schema))
             run.report(completed=(rows := rows + len(page)))
-    return {"file": run.save(path), "rows": rows, "missing": missing, **recipe}
+    return {"rows": rows, "missing": missing, **recipe}
 
 
 KIND = Kind(ExportParams, finish=export)

@@ -38,6 +38,7 @@ def plan(run: Run, params: GroundParams) -> Iterator[Item]:
             run, params.source.removeprefix(COLLECTION)
         )
         run.report(feature=version.reference, searched=searched or None)
+        run.use(filter(None, [version.reference, searched or None]))
     version = versions.lookup(run.store, run.progress["feature"])
     folders = pictures.word_folders(run.path(params.source)) if is_folder(params.source) else None
     for keys in batched(vocabulary(run.path(params.file) if params.file else None, params.words, params.langs)):

@@ -1,0 +1,60 @@
+"""The record of objects that no row points at. Wordsight deletes an object only by way of this table.
+
+An object is entered as `writing` before it is written, and leaves the table in the transaction that adds its row. It
+is entered as `released` in the transaction that removes its row, and leaves the table once it has been deleted.
+"""
+
+import secrets
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import Connection, select
+
+from wordsight.errors import Unavailable
+from wordsight.store.identity import key_tag
+from wordsight.store.sql import PAGE, batched, now, upsert
+from wordsight.store.store import Store
+from wordsight.store.tables import loose_objects as table
+
+
+def reserve(store: Store, prefixes: Sequence[str]) -> list[str]:
+    """Keys to write objects under. None is ever used twice, so a late delete cannot remove what was written again."""
+    keys = [f"{prefix}-{secrets.token_hex(6)}{key_tag(store.id)}" for prefix in prefixes]
+    if keys:
+        with store.db.write() as connection:
+            connection.execute(table.insert(), [{"key": key, "state": "writing"} for key in keys])
+    return keys
+
+
+def keep(connection: Connection, keys: Collection[str]) -> None:
+    """Call in the transaction that adds the rows which point at these reserved keys."""
+    for batch in batched(keys):
+        kept = connection.execute(table.delete().where(table.c.key.in_(batch), table.c.state == "writing"))
+        if kept.rowcount < len(batch):
+            raise Unavailable("`compact` took an object that was being written for an orphan. Try again.")
+
+
+def release(connection: Connection, keys: Collection[str]) -> None:
+    """Call in the transaction that removes the rows which point at these keys, then `purge` them."""
+    if keys:
+        insert = upsert(connection, table).on_conflict_do_update(index_elements=["key"], set_={"state": "released"})
+        connection.execute(insert, [{"key": key, "state": "released"} for key in sorted(keys)])
+
+
+def release_abandoned(store: Store, older_than_s: float) -> None:
+    """Release what a process set out to write, and was killed before it added the row."""
+    with store.db.write() as connection:
+        connection.execute(table.update().where(table.c.created_at <= now() - older_than_s).values(state="released"))
+
+
+def purge(store: Store, keys: Collection[str] | None = None) -> int:
+    """Delete these released objects, or all that there are, and count them."""
+    released = select(table.c.key).where(table.c.state == "released")
+    queries = [released] if keys is None else [released.where(table.c.key.in_(batch)) for batch in batched(keys)]
+    count = 0
+    for query in queries:
+        while page := [row.key for row in store.db.all(query.limit(PAGE))]:
+            store.objects.delete(page)
+            with store.db.write() as connection:
+                connection.execute(table.delete().where(table.c.key.in_(page)))
+            count += len(page)
+    return count
