@@ -2,12 +2,14 @@
 
 import os
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from tests.support.harness import Cli, Served
+from tests.support.offline import sitecustomize
 from tests.support.web import Web
 from wordsight.settings import Settings
 from wordsight.store.store import Store, open_store
@@ -26,6 +28,11 @@ KEPT_VARIABLES = ("WORDSIGHT_MODEL_CACHE", "WORDSIGHT_MODELS_DIR", "WORDSIGHT_DE
 # Tests must never touch the store or the server that a developer's own environment names.
 for name in [name for name in os.environ if name.startswith("WORDSIGHT_") and name not in KEPT_VARIABLES]:
     del os.environ[name]
+
+# Importing the guard has put it on this process. Python imports it by itself in those that tests start.
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    filter(None, [str(Path(sitecustomize.__file__).parent), os.environ.get("PYTHONPATH")])
+)
 
 
 @pytest.fixture(autouse=True)

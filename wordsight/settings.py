@@ -153,10 +153,10 @@ class Settings(BaseSettings):
     """Requests that one key may make to one web process."""
 
 
-def load_settings() -> Settings:
+def load_settings(**changes: Any) -> Settings:
     """Read the environment, naming the variable at fault."""
     try:
-        return Settings()
+        return Settings(**changes)
     except ValidationError as error:
         first = error.errors()[0]
         raise BadInput(f"WORDSIGHT_{str(first['loc'][0]).upper()}: {first['msg']}") from None

@@ -10,6 +10,7 @@ import httpx2
 import orjson
 
 from wordsight_client.errors import BadInput, Unavailable, error_for
+from wordsight_client.inputs import plain
 
 Json = dict[str, Any]
 
@@ -132,7 +133,7 @@ def parsed(reply: httpx2.Response) -> Json:
 
 def _encode(body: Any) -> bytes:
     try:
-        return orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)
+        return orjson.dumps(body, plain, orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
     except orjson.JSONEncodeError as error:
         raise BadInput(f"This cannot be sent as JSON: {error}") from None
 

@@ -19,8 +19,7 @@ from numpy.typing import NDArray
 from wordsight_client.calls import Caller, Json, batches, given, parsed
 from wordsight_client.errors import BadInput, Unavailable, error_for
 from wordsight_client.folders import image_files
-
-ImageSource = bytes | str | os.PathLike[str]
+from wordsight_client.inputs import ImageSource, image_file, pair_list, several, text_list
 
 MSGPACK = "application/msgpack"
 
@@ -32,37 +31,39 @@ class Client(Caller):
 
     def similarity(self, pairs: Iterable[Sequence[str]], **options: Any) -> list[Json]:
         """A result for each pair. Options: `model`, `langs`, `explain`."""
-        return list(self.results("/v1/similarity", "pairs", pairs, options))
+        return list(self.results("/v1/similarity", "pairs", pair_list(pairs), options))
 
     def rerank(self, items: Iterable[Mapping[str, Any]], **options: Any) -> list[Json]:
         """A result for each item. Options: `model`, `lang`, `lexicon`, `explain`."""
-        return list(self.results("/v1/rerank", "items", items, options))
+        return list(self.results("/v1/rerank", "items", several(items), options))
 
     def read(self, image: ImageSource, **options: Any) -> Json:
         """The words in a photo. Options: `model`, `lang`, `lexicon`, `explain`."""
-        name, data = _image(image)
-        form = {key: "\n".join(value) if key == "lexicon" else value for key, value in given(options).items()}
+        name, data = image_file(image)
+        form = {key: "\n".join(several(value)) if key == "lexicon" else value for key, value in given(options).items()}
         return parsed(self._send("POST", "/v1/read", files={"file": (name, data)}, data=form))
 
     def embeddings(self, texts: Iterable[str], model: str = "default") -> NDArray[np.float32]:
         """A unit vector for each text."""
-        replies = (self.call("POST", "/v1/embeddings", {"input": batch, "model": model}) for batch in batches(texts))
+        bodies = ({"input": batch, "model": model} for batch in batches(text_list(texts)))
+        replies = (self.call("POST", "/v1/embeddings", body) for body in bodies)
         return np.array([row["embedding"] for reply in replies for row in reply["data"]], np.float32)
 
     def add_image(self, image: ImageSource, *, collection: str | None = None, features: Sequence[str] = ()) -> str:
-        """Store an image, from its bytes or its path, with any `features` extracted before this returns."""
-        query = given({"collection": collection, "features": ",".join(features) or None})
-        return str(parsed(self._send("POST", "/v1/images", files={"file": _image(image)}, params=query))["id"])
+        """Store an image, with any `features` extracted before this returns."""
+        query = given({"collection": collection, "features": ",".join(several(features)) or None})
+        return str(parsed(self._send("POST", "/v1/images", files={"file": image_file(image)}, params=query))["id"])
 
     def features(
         self, features: Sequence[str], *, images: Iterable[str] = (), words: Iterable[tuple[str, str]] = ()
     ) -> list[Json]:
         """A result for each image id, then for each (word, language). Vectors are NumPy arrays."""
+        names = list(several(features))
         subjects: dict[str, Iterable[Any]] = {
-            "images": images,
-            "words": ({"text": w, "lang": lang} for w, lang in words),
+            "images": several(images),
+            "words": ({"text": w, "lang": lang} for w, lang in pair_list(words)),
         }
-        bodies = ({field: batch, "features": features} for field in subjects for batch in batches(subjects[field]))
+        bodies = ({field: batch, "features": names} for field in subjects for batch in batches(subjects[field]))
         replies = (self._send("POST", "/v1/features", json=body, headers={"Accept": MSGPACK}) for body in bodies)
         return [row for reply in replies for row in msgpack.unpackb(reply.content, object_hook=_array)["results"]]
 
@@ -171,10 +172,6 @@ class Client(Caller):
 def segment(name: str) -> str:
     """A name as one part of a URL's path."""
     return quote(name, safe="@")
-
-
-def _image(image: ImageSource) -> tuple[str, bytes]:
-    return ("image", image) if isinstance(image, bytes) else (Path(image).name, Path(image).read_bytes())
 
 
 def _array(value: Json) -> Any:

@@ -22,10 +22,12 @@ def connect(*, brief: bool = False) -> "Client":
 
             context.obj = context.with_resource(Client())
         else:
+            from wordsight.logs import configure_logs
             from wordsight.settings import load_settings
             from wordsight_cli.local import LocalClient
 
             settings = load_settings()
+            configure_logs("debug" if settings.log_level == "debug" else "error")
             if brief and settings.device == "auto":
                 settings = settings.model_copy(update={"device": "cpu"})
             context.obj = context.with_resource(LocalClient(settings))

@@ -2,6 +2,7 @@
 
 import socket
 import ssl
+import sys
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from typing import Any, NamedTuple
@@ -72,6 +73,7 @@ class Transfer:
 
         def open_socket(purpose: int, to: Any) -> object:
             if may_connect(*to.addr[:2]):
+                sys.audit("socket.connect", None, to.addr)  # libcurl connects where Python's hooks cannot see.
                 return sockets.enter_context(socket.socket(to.family, to.socktype, to.protocol))
             refused.append(to.addr[0])
             return pycurl.SOCKET_BAD
