@@ -16,9 +16,8 @@ import numpy as np
 
 from benchmarks.read_signs import KINDS, render, sign_text
 from wordsight.formats.jsonl import read_jsonl
-from wordsight.reading.ocr import ocr
+from wordsight.reading.recognisers import paddle
 from wordsight.rerank.methods import built_in
-from wordsight.rerank.methods.beam import ctc_lattice
 from wordsight.rerank.methods.combined import Combined
 from wordsight.rerank.methods.context import case_of
 from wordsight.rerank.methods.fitting import LabelledList, fit_readings, fit_scene
@@ -27,6 +26,7 @@ from wordsight.rerank.methods.readings import Lexicon, expand
 from wordsight.rerank.provider import StoreContextProvider
 from wordsight.rerank.schemas import RerankItem, Scene
 from wordsight.rerank.trained import save_reranker
+from wordsight.settings import load_settings
 from wordsight_cli.local import LocalClient
 
 SETS = ("svt", "icdar2015", "cocotext")
@@ -38,14 +38,14 @@ STRENGTH = 1.0
 def rendered_lists(scenes, cache):
     """What the recogniser makes of worn signs: the scenes' words by turns with prices, codes, mixed case, accents."""
     if not cache.exists():
-        rng, lines = random.Random(0), []
+        rng, lines, recogniser = random.Random(0), [], paddle.load("en", load_settings())
         words = [
             word for scene in scenes for word in scene.words if len(word) > 1 and " " not in word and "&#" not in word
         ]
         for index in range(RENDERED):
             text, lang = (rng.choice(words), "en") if index % 2 else sign_text(KINDS[index // 2 % len(KINDS)], rng)
-            frames = ocr().recognise(np.asarray(render([text], rng, margin=10))[:, :, ::-1].copy())
-            readings = expand(ctc_lattice(frames.probabilities, frames.alphabet), Lexicon())
+            lattice, _ = recogniser.lattice(np.asarray(render([text], rng, margin=10))[:, :, ::-1].copy())
+            readings = expand(lattice, Lexicon())
             scored = zip(readings.texts, np.exp(readings.log_scores).tolist(), strict=True)
             candidates = [{"text": own, "score": score} for own, score in scored]
             lines.append(json.dumps({"candidates": candidates, "lang": lang, "truth": text}))

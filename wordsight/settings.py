@@ -92,6 +92,8 @@ class Settings(BaseSettings):
     """Sentence-transformers model behind `default` similarity and word vectors."""
     accurate_encoder: str = "sentence-transformers/paraphrase-multilingual-mpnet-base-v2"
     """Larger sentence-transformers model behind `accurate` similarity."""
+    recognisers: Assignments = {}
+    """PaddleOCR recognisers in ONNX format, by language: `ru=/models/cyrillic.onnx,...`. See [Reading](reading.md)."""
     default_features: Names = ["resnet50", "siglip2", "objects", "places"]
     """Features that `ingest` extracts when it is given none."""
     word_extractor: str = "vgg16"
@@ -143,6 +145,8 @@ class Settings(BaseSettings):
     """Largest image file, uploaded or fetched."""
     max_image_megapixels: int = Field(default=250, gt=0)
     """Largest image, decoded."""
+    max_pages: int = Field(default=200, gt=0)
+    """Most pages of a PDF or TIFF that is read."""
     max_file_mb: int = Field(default=20_480, gt=0)
     """Largest data file uploaded for a job."""
     max_archive_ratio: int = Field(default=200, gt=0)

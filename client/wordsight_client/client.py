@@ -38,7 +38,7 @@ class Client(Caller):
         return list(self.results("/v1/rerank", "items", several(items), options))
 
     def read(self, image: ImageSource, **options: Any) -> Json:
-        """The words in a photo. Options: `model`, `lang`, `lexicon`, `explain`."""
+        """The words in a photo, TIFF or PDF. Options: `model`, `lang`, `lexicon`, `min_score`, `explain`."""
         name, data = image_file(image)
         form = {key: "\n".join(several(value)) if key == "lexicon" else value for key, value in given(options).items()}
         return parsed(self._send("POST", "/v1/read", files={"file": (name, data)}, data=form))

@@ -18,19 +18,23 @@ def is_stray(name: str) -> bool:
     return any((part.startswith(".") and part.strip(".")) or part in _SYSTEM_FOLDERS for part in name.split("/"))
 
 
-def is_image_name(name: str) -> bool:
-    return name.lower().endswith(IMAGE_SUFFIXES) and not is_stray(name)
+def is_image_name(name: str, suffixes: tuple[str, ...] = IMAGE_SUFFIXES) -> bool:
+    return name.lower().endswith(suffixes) and not is_stray(name)
 
 
-def image_files(folder: Path, permit: Callable[[Path], Path] = lambda folder: folder) -> Iterator[Path]:
+def image_files(
+    folder: Path, permit: Callable[[Path], Path] = lambda folder: folder, suffixes: tuple[str, ...] = IMAGE_SUFFIXES
+) -> Iterator[Path]:
     """Every image under a folder, sorted by name.
 
     Links are followed, except back into a parent. `permit` is shown each folder first, and may refuse it by raising.
     """
-    return _walk(folder, permit, frozenset())
+    return _walk(folder, permit, suffixes, frozenset())
 
 
-def _walk(folder: Path, permit: Callable[[Path], Path], parents: frozenset[Path]) -> Iterator[Path]:
+def _walk(
+    folder: Path, permit: Callable[[Path], Path], suffixes: tuple[str, ...], parents: frozenset[Path]
+) -> Iterator[Path]:
     real = permit(folder).resolve()
     if real in parents:
         return
@@ -41,7 +45,7 @@ def _walk(folder: Path, permit: Callable[[Path], Path], parents: frozenset[Path]
         raise BadInput(f"{folder}: {error.strerror}") from None
     for name, is_folder, is_file in children:
         if is_folder and not is_stray(name):
-            yield from _walk(folder / name, permit, parents | {real})
+            yield from _walk(folder / name, permit, suffixes, parents | {real})
         # A broken link is listed so that it fails by name. A pipe is not, since reading it would block.
-        elif is_image_name(name) and (is_file or not (folder / name).exists()):
+        elif is_image_name(name, suffixes) and (is_file or not (folder / name).exists()):
             yield folder / name

@@ -7,9 +7,12 @@ from PIL import Image
 from tests.support.readings import png, sign
 from wordsight.errors import BadInput
 from wordsight.reading.drawing import draw_words
-from wordsight.reading.ocr import Frames, Line
-from wordsight.reading.operations import words_of
-from wordsight.rerank.operations import RerankOptions
+from wordsight.reading.methods.geometry import corners_of
+from wordsight.reading.methods.lines import Line, split_words
+from wordsight.reading.reader import read_words
+from wordsight.reading.schemas import ReadOptions
+from wordsight.reading.service import spec_of
+from wordsight.rerank.methods.beam import Lattice
 
 
 def test_a_sign_keeps_its_case_prices_codes_and_accents(client):
@@ -38,15 +41,17 @@ def test_a_photo_without_text_has_no_words(client, size):
 
 
 def test_doubtful_words_are_changed_and_a_lexicon_is_heeded(store):
-    steps = [{letter: 1} for letter in "HOUS"] + [{"F": 0.6, "E": 0.4}]
-    alphabet = ["", *"HOUSFE"]
-    frames = Frames(np.array([[step.get(name, 0) for name in alphabet] for step in steps], "f4"), alphabet, 5)
-    line = Line(np.array([[0, 0], [50, 0], [50, 10], [0, 10]], "f4"), frames)
-    options = RerankOptions("language", explain=True)
-    (word,) = words_of(store, options, b"", [line], (200, 100))
+    lattice = Lattice([*([(letter, 1.0)] for letter in "HOUS"), [("F", 0.6), ("E", 0.4)]], ctc=True)
+    line = Line(corners_of((0, 0, 50, 10)), split_words(lattice, 5), region=0, region_score=0.9, zoom=1)
+
+    def read(**options):
+        spec = spec_of(store, ReadOptions(model="language", explain=True, min_score=0, **options))
+        return read_words(store, spec, [line], (200, 100), None)["words"]
+
+    (word,) = read()
     assert (word["recognised"], word["text"], word["box"]) == ("HOUSF", "HOUSE", [0, 0, 50, 10])
     assert word["candidates"][0]["signals"]["language"] > 0
-    assert words_of(store, options._replace(lexicon=("Housf",)), b"", [line], (200, 100))[0]["text"] == "HOUSF"
+    assert read(lexicon=["Housf"])[0]["text"] == "HOUSF"
     assert draw_words(Image.new("RGB", (200, 100)), [word]).getpixel((25, 0)) == (255, 109, 0)
 
 

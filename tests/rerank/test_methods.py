@@ -9,9 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wordsight.reading.methods.lines import Span, box_of, pieces, split_words
 from wordsight.rerank.methods import metrics
-from wordsight.rerank.methods.beam import Lattice, beam_search, best_path, ctc_lattice
+from wordsight.rerank.methods.beam import Lattice, beam_search, ctc_lattice
 from wordsight.rerank.methods.belief import revised
 from wordsight.rerank.methods.counts import SceneCounts
 from wordsight.rerank.methods.language import language
@@ -104,15 +103,6 @@ def test_repeated_readings_add_up():
     )
     found = readings_of(item, Lexicon())
     assert dict(zip(found.texts, np.exp(found.log_scores), strict=True)) == pytest.approx({"b": 0.6, "a": 0.4})
-
-
-def test_a_line_is_cut_at_spaces_and_its_words_are_placed():
-    line = Lattice([[(choice, 1.0)] for choice in ["", "n", "n", "o", " ", "", " ", "g", "o", ""]], ctc=True)
-    first, second = split_words(line, frames_over_text=10)
-    assert (best_path(first.lattice), best_path(second.lattice)) == ("no", "go")
-    corners = np.array([[0, 10], [100, 10], [100, 30], [0, 30]], np.float32)
-    assert box_of(corners, second.start, second.end, (90, 50)) == (70, 10, 20, 20)
-    assert pieces("NO GO", "N0GO", Span(line, 0, 1)) == [("NO", "N0", 0, 0.5), ("GO", "GO", 0.5, 1)]
 
 
 def test_the_unigram_model_is_smoothed_and_knows_numbers():

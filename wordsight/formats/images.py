@@ -1,12 +1,13 @@
 """Image files, checked and turned into upright RGB pixels."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import NamedTuple
 
 import pillow_heif
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 
 from wordsight.errors import BadImage, TooLarge
 from wordsight.settings import Settings
@@ -15,6 +16,9 @@ pillow_heif.register_heif_opener()
 
 # Pillow knows many more, and some of them (EPS) run an outside program on the file.
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "HEIF")
+
+Ground = Callable[[Image.Image], int]
+"""Chooses the grey, from 0 to 255, to lay an RGBA image on."""
 
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -46,14 +50,22 @@ def probe(data: bytes, settings: Settings) -> ImageInfo:
         return ImageInfo(width, height, Image.MIME["JPEG" if image.format == "MPO" else str(image.format)])
 
 
-def decode(data: bytes, settings: Settings, *, min_side: int | None = None) -> Image.Image:
-    """Upright RGB on white. With `min_side`, a JPEG may come reduced, with neither side below it."""
+def count_pages(data: bytes, settings: Settings, *, most: int) -> int:
+    """Only a TIFF has pages: the frames of other formats are an animation, or variants of one picture."""
     with _opened(data, settings) as image:
+        return sum(1 for _ in islice(ImageSequence.Iterator(image), most)) if image.format == "TIFF" else 1
+
+
+def decode(
+    data: bytes, settings: Settings, *, min_side: int | None = None, page: int = 0, ground: Ground | None = None
+) -> Image.Image:
+    """Upright RGB, on white unless `ground` says. With `min_side`, a JPEG may come reduced, with no side below it."""
+    with _opened(data, settings, page) as image:
         if min_side:
             _reduce(image, "RGB", min_side)
         image.load()
         turn = _TURNS.get(_orientation(image))
-        pixels = _rgb(image)
+        pixels = _rgb(image, ground)
         return pixels if turn is None else pixels.transpose(turn)
 
 
@@ -64,7 +76,7 @@ def check_size(size: int, settings: Settings) -> None:
 
 
 @contextmanager
-def _opened(data: bytes, settings: Settings) -> Iterator[Image.Image]:
+def _opened(data: bytes, settings: Settings, page: int = 0) -> Iterator[Image.Image]:
     check_size(len(data), settings)
     if not data:
         raise BadImage("not an image: the file is empty")
@@ -72,6 +84,8 @@ def _opened(data: bytes, settings: Settings) -> Iterator[Image.Image]:
     Image.MAX_IMAGE_PIXELS = limit = settings.max_image_megapixels * 1_000_000
     try:
         image = Image.open(io.BytesIO(data), formats=FORMATS)
+        if page:
+            image.seek(page)
         if image.width * image.height > limit:
             raise Image.DecompressionBombError
         yield image
@@ -100,11 +114,13 @@ def _orientation(image: Image.Image) -> int:
     return int(orientation) if orientation in _TURNS else 1
 
 
-def _rgb(image: Image.Image) -> Image.Image:
+def _rgb(image: Image.Image, ground: Ground | None) -> Image.Image:
     if image.mode.startswith(("I", "F")):
         image = _eight_bit(image)
     if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        image = image.convert("RGBA")
+        grey = ground(image) if ground else 255
+        image = Image.alpha_composite(Image.new("RGBA", image.size, (grey, grey, grey)), image)
     return image if image.mode == "RGB" else image.convert("RGB")
 
 

@@ -9,16 +9,20 @@ from PIL import Image, ImageDraw, ImageFont
 
 from wordsight.rerank.formats.cocotext_results import overlap
 
-_KEPT, _CHANGED = "#00c853", "#ff6d00"
+_KEPT, _CHANGED, _UNREAD = "#00c853", "#ff6d00", "#9e9e9e"
 
 
-def draw_words(photo: Image.Image, words: Sequence[Mapping[str, Any]]) -> Image.Image:
-    """`words` are as `/v1/read` gives them."""
+def draw_words(
+    photo: Image.Image, words: Sequence[Mapping[str, Any]], unread: Sequence[Mapping[str, Any]] = ()
+) -> Image.Image:
+    """`words` and `unread` are as `/v1/read` gives them."""
     drawn = photo.copy()
     canvas = ImageDraw.Draw(drawn)
     stroke = max(round(max(photo.size) / 600), 1)
     font = _font(max(max(photo.size) // 60, 12))
     changed = [word for word in words if word["text"] != word["recognised"]]
+    for x, y, width, height in (own["box"] for own in unread):
+        canvas.rectangle((x, y, x + width, y + height), outline=_UNREAD, width=stroke)
     for word in words:
         x, y, width, height = word["box"]
         canvas.rectangle((x, y, x + width, y + height), outline=_CHANGED if word in changed else _KEPT, width=stroke)

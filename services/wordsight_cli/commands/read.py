@@ -11,7 +11,6 @@ from wordsight_cli.lists import (
     explain_option,
     lang_option,
     lexicon_option,
-    model_option,
     print_candidates,
     read_lexicon,
 )
@@ -19,13 +18,18 @@ from wordsight_cli.options import FILE_OR_FOLDER, json_option
 from wordsight_cli.output import note, plain, print_json, wants_json
 
 _PICTURE_ENDINGS = (".png", ".jpg", ".jpeg", ".webp")
+_ABOUT_OPTIONS = ("lang:", "model:", "WORDSIGHT_")
+"""How refusals start that would be the same for every photo."""
 
 
 @click.command()
 @click.argument("photos", nargs=-1, required=True, type=FILE_OR_FOLDER, metavar="PHOTO...")
 @lang_option
 @lexicon_option
-@model_option
+@click.option("--model", metavar="NAME", help="`accurate` looks harder. Or any re-ranking model.  [default: default]")
+@click.option(
+    "--min-score", type=float, metavar="P", help="Drop words less likely than this to be right. 0 keeps them all."
+)
 @click.option(
     "--draw",
     type=click.Path(path_type=Path),
@@ -34,19 +38,22 @@ _PICTURE_ENDINGS = (".png", ".jpg", ".jpeg", ".webp")
 @explain_option
 @json_option
 def command(photos: tuple[Path, ...], lexicon: Path | None, draw: Path | None, **options: Any) -> None:
-    """Read the words in photos, or in folders of them, and correct those that the recogniser doubts."""
-    from wordsight_client.folders import image_files
+    """Read the words in photos, TIFFs and PDFs, or in folders of them."""
+    from wordsight_client.folders import IMAGE_SUFFIXES, image_files
 
-    paths = [path for given in photos for path in (image_files(given) if given.is_dir() else [given])]
+    suffixes = (*IMAGE_SUFFIXES, ".pdf")
+    paths = [
+        path for given in photos for path in (image_files(given, suffixes=suffixes) if given.is_dir() else [given])
+    ]
     if not paths:
-        raise BadInput(f"There is no image in {photos[0]}.")
+        raise BadInput(f"There is no image or PDF in {photos[0]}.")
     targets = _targets(paths, draw) if draw else {}
     options, failures = _checked(options | {"lexicon": read_lexicon(lexicon)}), 0
     for path in paths:
         try:
             result = connect(brief=len(paths) == 1).read(path, **options)
         except BadInput as error:
-            if type(error) not in (BadInput, TooLarge):
+            if type(error) not in (BadInput, TooLarge) or str(error).startswith(_ABOUT_OPTIONS):
                 raise
             if len(paths) == 1:
                 raise type(error)(f"{path}: {error}") from None
@@ -56,9 +63,9 @@ def command(photos: tuple[Path, ...], lexicon: Path | None, draw: Path | None, *
         if wants_json():
             print_json({"photo": str(path), **result})
         elif "error" not in result:
-            _print(path if len(paths) > 1 else None, result["words"])
+            _print(path if len(paths) > 1 else None, result)
         if draw and "error" not in result:
-            _draw(path, result["words"], targets[path])
+            _draw(path, result, targets[path])
     if failures:
         raise click.exceptions.Exit(1)
 
@@ -89,24 +96,33 @@ def _targets(paths: list[Path], draw: Path) -> dict[Path, Path]:
     return targets
 
 
-def _draw(path: Path, words: list[dict[str, Any]], target: Path) -> None:
-    from wordsight.formats.images import decode
+def _draw(path: Path, result: dict[str, Any], target: Path) -> None:
     from wordsight.reading.drawing import draw_words
+    from wordsight.reading.pages import render_page
     from wordsight.settings import load_settings
 
     target.parent.mkdir(parents=True, exist_ok=True)
-    draw_words(decode(path.read_bytes(), load_settings()), words).save(target, quality=92)
-    note(f"Drew {target}")
+    file, settings = path.read_bytes(), load_settings()
+    for page in range(len(result["pages"])):
+        words, unread = ([own for own in result[part] if own["page"] == page] for part in ("words", "unread"))
+        saved = target.with_stem(f"{target.stem}.page{page + 1}") if page else target
+        draw_words(render_page(file, page, settings), words, unread).save(saved, quality=92)
+        note(f"Drew {saved}")
 
 
-def _print(heading: Path | None, words: list[dict[str, Any]]) -> None:
+def _print(heading: Path | None, result: dict[str, Any]) -> None:
+    words, unread = result["words"], result["unread"]
     if heading:
         click.secho(f"{plain(heading)}:", bold=True)
     for _, line in groupby(words, key=lambda word: word["line"]):
         click.echo(plain(" ".join(word["text"] for word in line)))
-    changes = [f"{word['recognised']} → {word['text']}" for word in words if word["text"] != word["recognised"]]
-    if changes or not words:
-        note(f"Changed: {', '.join(changes)}" if changes else "No text was found.")
+    if changes := [f"{word['recognised']} → {word['text']}" for word in words if word["text"] != word["recognised"]]:
+        note(f"Changed: {', '.join(changes)}")
+    if unread:
+        places = "1 place" if len(unread) == 1 else f"{len(unread):,} places"
+        note(f"Text in {places} was not read. Give --lang for another script, or --min-score 0 for doubtful words.")
+    elif not words:
+        note("No text was found.")
     for word in words:
         if len((candidates := word.get("candidates", [{}]))[0].get("signals", ())) > 1:
             click.echo()

@@ -1,44 +1,59 @@
-"""From a recognised line of text to its words, each with its own lattice and place."""
+"""A line of text as a recogniser read it, and its words, each with its own lattice and place."""
 
 from dataclasses import dataclass
 from itertools import groupby
+from statistics import fmean
 
 import numpy as np
 
 from wordsight.encoders.arrays import Floats
 from wordsight.rerank.methods.beam import Lattice
 
-Box = tuple[int, int, int, int]
-
 
 @dataclass(frozen=True)
 class Span:
-    """A stretch of a line, whose ends are shares of its length."""
+    """A word of a line. Its ends are shares of the line's length."""
 
     lattice: Lattice
     start: float
     end: float
+    confidences: list[float]
+    """The recogniser's confidence in each character of its first reading."""
+
+
+@dataclass(frozen=True)
+class Line:
+    """One crop of a region of text, read."""
+
+    corners: Floats
+    spans: list[Span]
+    region: int
+    """Crops of the same region have the same number."""
+    region_score: float
+    """The detector's confidence that there is text."""
+    zoom: float
+
+    @property
+    def confidences(self) -> list[float]:
+        return [confidence for span in self.spans for confidence in span.confidences]
+
+    @property
+    def confidence(self) -> float:
+        return fmean(self.confidences or [0.0])
 
 
 def split_words(line: Lattice, frames_over_text: float) -> list[Span]:
-    """Cut wherever a space is the recogniser's first choice."""
+    """Cut a CTC lattice wherever a space is the recogniser's first choice."""
     spans = []
     for is_space, run in groupby(range(len(line.steps)), key=lambda at: line.steps[at][0][0].isspace()):
         frames = list(run)
         steps = line.steps[frames[0] : frames[-1] + 1]
-        if not is_space and any(step[0][0] for step in steps):
+        characters = groupby((step[0] for step in steps), key=lambda choice: choice[0])
+        confidences = [max(probability for _, probability in own) for character, own in characters if character]
+        if confidences and not is_space:
             start, end = (min(frame / frames_over_text, 1.0) for frame in (frames[0], frames[-1] + 1))
-            spans.append(Span(Lattice(steps, line.ctc), start, end))
+            spans.append(Span(Lattice(steps, line.ctc), start, end, confidences))
     return spans
-
-
-def box_of(corners: Floats, start: float, end: float, size: tuple[int, int]) -> Box:
-    """The upright box around a stretch of a line, inside the photo. corners: [4, 2], clockwise from the start."""
-    edges = ((corners[0], corners[1]), (corners[3], corners[2]))
-    points = np.array([first + (last - first) * share for first, last in edges for share in (start, end)])
-    left, top = np.floor(points.min(axis=0)).clip(0, np.array(size) - 1).astype(int).tolist()
-    right, bottom = np.ceil(points.max(axis=0)).clip((left + 1, top + 1), size).astype(int).tolist()
-    return left, top, right - left, bottom - top
 
 
 def pieces(text: str, recognised: str, span: Span) -> list[tuple[str, str, float, float]]:

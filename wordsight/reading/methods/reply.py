@@ -1,0 +1,53 @@
+"""The words of a page as `/v1/read` gives them, and the text that was found and not read."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from wordsight.reading.methods.geometry import area, box_of, shared_areas
+from wordsight.reading.methods.lines import Line
+from wordsight.reading.methods.order import reading_order
+from wordsight.reading.methods.voting import Winner
+from wordsight.reading.schemas import Box
+
+_EXPLAINED = 5
+_SURELY_TEXT = 0.5
+"""The detector's least score for a region to count as found."""
+_COVERED = 0.5
+
+
+def words_of(kept: Sequence[Winner], size: tuple[int, int], *, explain: bool) -> list[dict[str, Any]]:
+    """In reading order."""
+    guesses = [winner.guess for winner in kept]
+    lines = reading_order(
+        [guess.corners for guess in guesses],
+        [guess.text for guess in guesses],
+        [guess.sighting.line.region for guess in guesses],
+    )
+    return [
+        {
+            "text": guess.text,
+            "score": score,
+            "box": list(box_of(guess.corners, size)),
+            "recognised": guess.recognised,
+            "line": number,
+            "alternatives": [{"text": text, "score": own} for text, own in alternatives.items()],
+        }
+        | ({"candidates": guess.sighting.candidates[:_EXPLAINED]} if explain else {})
+        for number, line in enumerate(lines)
+        for guess, score, alternatives in (kept[at] for at in line)
+    ]
+
+
+def unread_boxes(
+    lines: Sequence[Line], kept: Sequence[Winner], dropped: Sequence[Winner], size: tuple[int, int]
+) -> list[Box]:
+    """Regions that words hardly cover, and the dropped words of the other regions."""
+    found = {line.region: line.corners for line in reversed(lines) if line.region_score >= _SURELY_TEXT}
+    shapes = [found[region] for region in sorted(found)]
+    shapes += [own.guess.corners for own in dropped if own.guess.sighting.line.region_score >= _SURELY_TEXT]
+    under_words = shared_areas(shapes, [winner.guess.corners for winner in kept])
+    unread: list[int] = []
+    for at, (words, others) in enumerate(zip(under_words, shared_areas(shapes, shapes), strict=True)):
+        if sum(words.values()) + sum(others.get(other, 0) for other in unread) < _COVERED * area(shapes[at]):
+            unread.append(at)
+    return sorted((box_of(shapes[at], size) for at in unread), key=lambda box: (box[1], box[0]))
