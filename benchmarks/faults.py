@@ -20,7 +20,7 @@ from sqlalchemy import column, func, select, table
 from benchmarks.rig import Rig, own_servers, tiny_model, until
 from wordsight.jobs.kind import QUEUES
 from wordsight.store.tables import chunks
-from wordsight_workers.broker import KEY_PREFIX
+from wordsight_workers.app import KEY_PREFIX
 
 FEATURE = "small"
 

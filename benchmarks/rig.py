@@ -21,13 +21,13 @@ from deploy.local.servers import Servers
 from wordsight.encoders.weights import model_folder
 from wordsight.errors import StoreAway
 from wordsight.jobs import control, records
+from wordsight.jobs.presence import live_workers
 from wordsight.schemas.jobs import ACTIVE, JobRequest
 from wordsight.settings import Settings
 from wordsight.store import features, images, tables, versions
 from wordsight.store.sql import batched
 from wordsight.store.store import Store
 from wordsight_workers.broker import Broker
-from wordsight_workers.presence import announced
 
 RESNET18 = "timm/resnet18.a1_in1k"
 
@@ -86,7 +86,7 @@ class Rig(ExitStack):
             self.workers.append(worker := Process([*program, "worker", *options], log, env=os.environ | self.variables))
             self.callback(worker.kill)
             worker.launch()
-        until(lambda: len(announced(self.store.settings)) >= len(self.workers))
+        until(lambda: len(live_workers(self.store)) >= len(self.workers))
 
     def add_pictures(self, count: int) -> list[str]:
         """Their ids, in the order that a backfill takes them."""

@@ -27,6 +27,10 @@ class TooLarge(BadInput):
     http_status = 413
 
 
+class Unstorable(TooLarge):
+    """The database or the S3 server refuses a value for its size. In a job, only the item that brought it fails."""
+
+
 class NotFound(BadInput):
     """No such image, job, model, file or collection."""
 
@@ -65,6 +69,10 @@ class Unavailable(WordsightError):
 
 class StoreAway(Unavailable):
     """PostgreSQL or the S3 server is not answering. Jobs wait for it to return."""
+
+
+class Misconfigured(StoreAway):
+    """A server refuses this process's credentials, or cannot be trusted. That is no job's fault, so none fails."""
 
 
 def error_for(http_status: int, message: str) -> WordsightError:

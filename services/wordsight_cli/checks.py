@@ -4,28 +4,31 @@ import difflib
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import httpx2
-import redis
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy.exc import DBAPIError
 
 from wordsight.encoders.runtime import uses_cuda
 from wordsight.encoders.specs import feature_names
 from wordsight.errors import BadInput, Conflict, Forbidden, WordsightError
+from wordsight.jobs import records
+from wordsight.jobs.delays import BEHIND_OTHERS
 from wordsight.jobs.dispatch import queue_depths
 from wordsight.jobs.kind import QUEUES
+from wordsight.jobs.presence import count_by_queue, live_workers
+from wordsight.redis_link import RedisLink
+from wordsight.schemas.jobs import ACTIVE, JobsQuery
 from wordsight.settings import Settings, load_settings
 from wordsight.store import home
 from wordsight.store.identity import sample_keys
 from wordsight.store.objects import FolderObjects, exists
 from wordsight.store.store import Store
 from wordsight_client.client import Client
-from wordsight_workers.broker import connect, redis_url
-from wordsight_workers.presence import announced
+from wordsight_workers.app import redis_url
 
 LEAST_FREE_GB = 5
 SAMPLED_OBJECTS = 50
@@ -60,6 +63,8 @@ def examine() -> Iterator[Finding]:
             yield (broker := _attempt("broker", _broker, store, "Start Redis, or correct WORDSIGHT_REDIS_URL."))
             if "failed" not in (broker.status, database.status):
                 yield _attempt("workers", _local_workers, store, "Run this again.")
+        if database.status != "failed":
+            yield _attempt("jobs", _local_jobs, store, "Run this again.")
         if settings.cache_url:
             yield _attempt("cache", _cache, store, "Start that Redis, or correct WORDSIGHT_CACHE_URL.")
         yield _attempt("models", _models, store, "Correct the variable, or the machine's GPU driver.")
@@ -68,7 +73,7 @@ def examine() -> Iterator[Finding]:
 def _attempt(part: str, check: Callable[[Store], Finding], store: Store, fix: str) -> Finding:
     try:
         return check(store)
-    except (WordsightError, redis.RedisError, DBAPIError, OSError) as error:
+    except (WordsightError, DBAPIError, OSError) as error:
         return Finding(part, "failed", str(error).partition("\n")[0], None if isinstance(error, Conflict) else fix)
 
 
@@ -120,9 +125,13 @@ def _objects(store: Store) -> Finding:
     return Finding("objects", "ok", f"{where}, with {free_gb:,.0f} GB free")
 
 
+def _redis_memory(url: str) -> Any:
+    with closing(RedisLink(url)) as link, link.attempt() as redis:
+        return redis.info("memory")
+
+
 def _broker(store: Store) -> Finding:
-    with connect(redis_url(store.settings)) as client:
-        memory = client.info("memory")
+    memory = _redis_memory(redis_url(store.settings))
     if memory.get("maxmemory") and (policy := memory.get("maxmemory_policy")) != "noeviction":
         detail = f"Redis may evict messages (maxmemory-policy is {policy}), which delays jobs."
         return Finding("broker", "warning", detail, "Set its maxmemory-policy to noeviction.")
@@ -131,8 +140,7 @@ def _broker(store: Store) -> Finding:
 
 def _cache(store: Store) -> Finding:
     assert store.settings.cache_url is not None
-    with connect(store.settings.cache_url.get_secret_value()) as client:
-        memory = client.info("memory")
+    memory = _redis_memory(store.settings.cache_url.get_secret_value())
     if not memory.get("maxmemory") or memory.get("maxmemory_policy") == "noeviction":
         fix = "Give it a maxmemory, and the maxmemory-policy allkeys-lru."
         return Finding("cache", "warning", "The cache's Redis does not make room by evicting.", fix)
@@ -140,8 +148,23 @@ def _cache(store: Store) -> Finding:
 
 
 def _local_workers(store: Store) -> Finding:
-    workers = announced(store.settings)
-    return _workers({queue: sum(queue in each.queues for each in workers) for queue in QUEUES}, queue_depths(store))
+    return _workers(count_by_queue(live_workers(store)), queue_depths(store))
+
+
+def _local_jobs(store: Store) -> Finding:
+    is_made = not store.db.is_embedded or (store.settings.home / "wordsight.db").exists()
+    if not (is_made and store.db.is_current()):
+        return _jobs([])
+    return _jobs([job for status in ACTIVE for job in records.page(store, JobsQuery(status=status))["jobs"]])
+
+
+def _jobs(active: Sequence[Mapping[str, Any]]) -> Finding:
+    stuck = [job for job in active if job.get("waiting_for") not in (None, BEHIND_OTHERS)]
+    if not stuck:
+        return Finding("jobs", "ok", "none is stuck")
+    first = stuck[0]
+    detail = f"{len(stuck)} cannot go on. {first['kind']} {first['id']} is waiting for {first['waiting_for']}"
+    return Finding("jobs", "failed", detail, f"If it is no longer wanted, run `wordsight jobs cancel {first['id']}`.")
 
 
 def _workers(serving: Mapping[str, float], waiting: Mapping[str, float]) -> Finding:
@@ -172,7 +195,7 @@ def _server(url: str) -> Iterator[Finding]:
         with Client(retries=0, timeout_s=15) as client:
             client.call("GET", "/healthz")
             yield Finding("server", "ok", "answers at WORDSIGHT_URL")
-            yield _key(client)
+            yield from _key_and_jobs(client)
         text = httpx2.get(f"{url.rstrip('/')}/metrics", timeout=15).raise_for_status().text
     except WordsightError as error:
         yield Finding("server", "failed", str(error), "Start it, or correct WORDSIGHT_URL.")
@@ -191,13 +214,15 @@ def _server(url: str) -> Iterator[Finding]:
         yield _workers(gauges["wordsight_workers"], gauges["wordsight_queue_depth"])
 
 
-def _key(client: Client) -> Finding:
+def _key_and_jobs(client: Client) -> Iterator[Finding]:
     try:
-        client.call("GET", "/v1/jobs", limit=1)
+        active = [job for status in ACTIVE for job in client.call("GET", "/v1/jobs", status=status)["jobs"]]
     except Forbidden:
-        return Finding("key", "ok", "accepted, though not for jobs")
+        yield Finding("key", "ok", "accepted, though not for jobs")
     except BadInput as error:
-        return Finding("key", "failed", str(error), "Set WORDSIGHT_API_KEY to a key from `wordsight keys create`.")
+        yield Finding("key", "failed", str(error), "Set WORDSIGHT_API_KEY to a key from `wordsight keys create`.")
     except WordsightError as error:
-        return Finding("key", "warning", f"Not checked. {error}")
-    return Finding("key", "ok", "accepted")
+        yield Finding("key", "warning", f"Not checked. {error}")
+    else:
+        yield Finding("key", "ok", "accepted")
+        yield _jobs(active)

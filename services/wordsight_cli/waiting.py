@@ -18,7 +18,8 @@ Job = dict[str, Any]
 Show = Callable[[Job], None]
 
 FAILURES_SHOWN = 10
-WORKER_HINT_S = 15
+WAIT_NOTE_S = 2
+"""A job that waits for this long is said to, in a line that stays."""
 
 
 def print_job(job: Job) -> None:
@@ -31,8 +32,15 @@ def print_job(job: Job) -> None:
         counts["total"]
     )
     click.echo(f"{job['kind']} {job['id']} {job['status']}{tally}")
+    if job.get("kept"):
+        click.echo(plain(job["kept"]))
     for line in (job["result"] or {}).get("notes", ()):
         note(line)
+
+
+def status_of(job: Job) -> str:
+    """The job's status, or in a few words what it waits for."""
+    return f"waiting for {job['waiting_for'].partition('.')[0]}" if job.get("waiting_for") else str(job["status"])
 
 
 def print_report(job: Job) -> None:
@@ -100,22 +108,26 @@ def _progress_bar() -> Iterator[Show]:
         MofNCompleteColumn(),
         TimeRemainingColumn(),
     )
-    hint_at = time.monotonic() + WORKER_HINT_S
+    said: set[str] = set()
+    moving_at = time.monotonic()
     with Progress(
         *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty(), refresh_per_second=4
     ) as bar:
         task = bar.add_task("", total=None)
 
         def update(job: Job) -> None:
-            nonlocal hint_at
+            nonlocal moving_at
             counts, progress = job["counts"], job["progress"]
             completed = progress.get("completed", counts["done"] + counts["skipped"] + counts["failed"])
-            label = progress.get("stage", job["kind"] if job["status"] == "running" else job["status"])
+            status = status_of(job)
+            label = progress.get("stage", job["kind"]) if status == "running" else status
             bar.update(
                 task, description=plain(label), completed=completed, total=progress.get("of") or counts["total"] or None
             )
-            if job["status"] == "queued" and time.monotonic() > hint_at:
-                hint_at = float("inf")
-                note("No worker has taken this job yet. `wordsight doctor` shows whether any is running.")
+            if not (cause := job.get("waiting_for")):
+                moving_at = time.monotonic()
+            elif cause not in said and time.monotonic() > moving_at + WAIT_NOTE_S:
+                said.add(cause)
+                note(f"Waiting for {cause}")
 
         yield update

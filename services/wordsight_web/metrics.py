@@ -6,7 +6,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cache
 from typing import Any, get_args
 from wsgiref.types import StartResponse, WSGIEnvironment
@@ -22,7 +22,7 @@ from werkzeug.wsgi import get_path_info
 
 from wordsight.errors import WordsightError
 from wordsight.jobs.dispatch import queue_depths, running_chunks
-from wordsight.jobs.kind import QUEUES
+from wordsight.jobs.presence import count_by_queue, live_workers
 from wordsight.schemas.jobs import Status
 from wordsight.store.store import Store
 from wordsight.store.tables import jobs
@@ -105,7 +105,7 @@ class _StoreCollector(Collector):
     def collect(self) -> Iterator[Metric]:
         parts = {"database": self._work, "objects": self._objects}
         if self._store.settings.redis_url:
-            parts["broker"] = self._workers
+            parts["broker"] = self._broker
         if self._store.settings.cache_url:
             parts["cache"] = self._cache
         pool = ThreadPoolExecutor(len(parts))
@@ -125,6 +125,7 @@ class _StoreCollector(Collector):
         return [
             _gauge("queue_depth", "Chunks waiting for a worker.", "queue", queue_depths(self._store)),
             _gauge("chunks_running", "Chunks that a worker holds.", "queue", running_chunks(self._store)),
+            _gauge("workers", "Live workers.", "queue", count_by_queue(live_workers(self._store))),
             _gauge("jobs", "Jobs.", "status", by_status),
         ]
 
@@ -136,12 +137,12 @@ class _StoreCollector(Collector):
         self._store.cache.check()
         return []
 
-    def _workers(self) -> list[Metric]:
-        from wordsight_workers.presence import announced
+    def _broker(self) -> list[Metric]:
+        from wordsight_workers.broker import Broker
 
-        workers = announced(self._store.settings)
-        serving: dict[str, int] = {queue: sum(queue in worker.queues for worker in workers) for queue in QUEUES}
-        return [_gauge("workers", "Live workers.", "queue", serving)]
+        with closing(Broker(self._store)) as broker:
+            broker.link.check()
+        return []
 
 
 def _gauge(name: str, text: str, label: str, values: dict[str, int]) -> Metric:

@@ -15,8 +15,9 @@ from wsgiref.types import WSGIApplication
 import structlog
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces
+from granian.log import LogLevels
 
-from wordsight.errors import BadInput
+from wordsight.errors import BadInput, WordsightError
 from wordsight.inference.remote import WAITING_THREADS, RemoteInfer
 from wordsight.logs import configure_logs
 from wordsight.settings import Settings, load_settings
@@ -63,9 +64,17 @@ def serve(settings: Settings, address: str, port: int) -> None:
             backpressure=1024,
             respawn_failed_workers=True,
             workers_kill_timeout=10,
-            log_enabled=False,
+            log_level=LogLevels.error,
+            log_dictconfig={"handlers": {}, "loggers": {"_granian": {"propagate": True}}},
         )
-        server.serve(target_loader=partial(_load_app, private / REQUESTS_SOCKET), wrap_loader=False)
+        try:
+            server.serve(target_loader=partial(_load_app, private / REQUESTS_SOCKET), wrap_loader=False)
+        except SystemExit:
+            if not server.interrupt_signal:
+                raise WordsightError(
+                    "The server stopped, because a web process died again as soon as it was restarted. "
+                    "If the log above shows no cause, the system may have killed it for lack of memory."
+                ) from None
 
 
 def _load_app(inference_socket: Path) -> WSGIApplication:

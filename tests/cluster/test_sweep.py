@@ -11,12 +11,13 @@ from sqlalchemy import select
 from benchmarks.rig import Rig, until
 from wordsight.errors import BadInput
 from wordsight.jobs.dispatch import WINDOW, jobs_to_send, queue_depths, running_chunks
-from wordsight.jobs.leases import claim
+from wordsight.jobs.leases import claim, jobs_by_worker
+from wordsight.jobs.presence import Worker, live_workers
 from wordsight.settings import Settings
 from wordsight.store.store import Store
-from wordsight.store.tables import chunks, jobs
-from wordsight_workers.broker import KEY_PREFIX, Broker, redis_url
-from wordsight_workers.presence import KEY, Worker, live_workers
+from wordsight.store.tables import chunks, jobs, workers
+from wordsight_workers.app import KEY_PREFIX, redis_url
+from wordsight_workers.broker import Broker
 from wordsight_workers.sweep import Sweeper
 
 QUEUE = f"{KEY_PREFIX}extract"
@@ -26,7 +27,7 @@ QUEUE = f"{KEY_PREFIX}extract"
 def rig(servers):
     with Rig(servers, lease_s=0.3) as rig:
         rig.client = rig.enter_context(servers.redis.client())
-        rig.sweeper = rig.enter_context(closing(Sweeper(rig.store, Worker("here", ["extract"], "1", 0, []))))
+        rig.sweeper = rig.enter_context(closing(Sweeper(rig.store, Worker("here", ["extract"], "1", 0))))
         yield rig
 
 
@@ -94,12 +95,15 @@ def test_a_redis_that_accepts_and_never_answers_holds_no_sender_for_ever(rig):
 
 def test_live_workers_show_their_jobs_and_silent_ones_drop_out(rig):
     add_job(rig, "a", 2)
-    rig.client.hset(KEY, "gone", json.dumps([0, *Worker("gone", ["train"], "1", 0, [])]))
+    with rig.store.db.write() as connection:
+        connection.execute(workers.insert().values(**Worker("gone", ["train"], "1", 0)._asdict(), seen_at=0))
     rig.sweeper.tick()
     with claim(rig.store, 1, "here").renewed():
-        assert live_workers(rig.store) == [Worker("here", ["extract"], "1", 0, ["a"])]
+        assert live_workers(rig.store) == [Worker("here", ["extract"], "1", 0)]
+        assert jobs_by_worker(rig.store) == {"here": ["a"]}
         assert until(lambda: running_chunks(rig.store)["extract"]) == 1
-    assert rig.client.hkeys(KEY) == [b"here"]
+    rig.sweeper.close()
+    assert not rig.store.db.all(select(workers))
 
 
 def test_tls_checks_the_certificate_unless_the_url_says_otherwise():

@@ -10,11 +10,10 @@ from sqlalchemy import select
 from benchmarks.rig import until
 from tests.support.servers import is_alive
 from wordsight.jobs import control, records
+from wordsight.jobs.leases import jobs_by_worker
 from wordsight.schemas.jobs import ItemsQuery
 from wordsight.store.tables import chunks
-from wordsight_workers.app import make_app
-from wordsight_workers.broker import KEY_PREFIX
-from wordsight_workers.presence import live_workers
+from wordsight_workers.app import KEY_PREFIX, make_app
 
 
 def failures(rig, job_id):
@@ -82,7 +81,7 @@ def test_busy_extract_and_train_queues_hold_up_no_other(rig, drill):
     slow = drill(items=8, held=True)
     until(lambda: len(slow.diary) == 2)
     assert rig.wait(rig.submit("backfill", features=["small"], dry_run=True))["status"] == "succeeded"
-    assert [set(worker.jobs) - {job.id for job in training} for worker in live_workers(rig.store)] == [{slow.id}] * 2
+    assert [set(held) - {job.id for job in training} for held in jobs_by_worker(rig.store).values()] == [{slow.id}] * 2
 
 
 def test_cancel_ends_work_that_never_checks_and_removes_its_files(rig, drill):

@@ -1,50 +1,20 @@
-import sys
 import threading
-from importlib import import_module
 
 import pytest
 
 from tests.support.harness import eventually
+from tests.support.jobs import drain, expire_leases, submit, waiting
 from wordsight.errors import BadInput, Conflict, StoreAway
 from wordsight.jobs import control, records
-from wordsight.jobs.discovery import kind_modules
 from wordsight.jobs.dispatch import next_chunk
 from wordsight.jobs.engine import step
-from wordsight.jobs.kind import QUEUES
 from wordsight.jobs.leases import claim
 from wordsight.maintenance import compaction
-from wordsight.schemas.jobs import ItemsQuery, JobRequest
-from wordsight.store.tables import chunks, jobs
+from wordsight.schemas.jobs import ItemsQuery
+from wordsight.store.tables import jobs
 from wordsight_workers.runner import Runner
 
-pytestmark = pytest.mark.usefixtures("both_modes")
-
-
-@pytest.fixture(autouse=True)
-def numbers(monkeypatch):
-    monkeypatch.setitem(kind_modules(), "numbers", "tests.jobs.kinds.numbers")
-    yield import_module("tests.jobs.kinds.numbers")
-    del sys.modules["tests.jobs.kinds.numbers"]
-
-
-def submit(store, count=10, resume=False, **options):
-    request = JobRequest(kind="numbers", params={"count": count}, resume=resume)
-    return control.submit(store, request, trusted=False, **options)
-
-
-def waiting(store, job_id):
-    return next(filter(None, (next_chunk(store, queue, [job_id]) for queue in QUEUES)), None)
-
-
-def drain(store, job_id):
-    while chunk_id := waiting(store, job_id):
-        step(store, chunk_id)
-    return records.show(store, job_id)
-
-
-def expire_leases(store):
-    with store.db.write() as connection:
-        connection.execute(chunks.update().values(lease_until=0))
+pytestmark = pytest.mark.usefixtures("both_modes", "numbers")
 
 
 def test_items_pass_through_each_step_and_end_in_order(client, numbers):

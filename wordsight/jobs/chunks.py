@@ -38,4 +38,6 @@ def finish_if_last(connection: Connection, job_id: str, kind: Kind[Any]) -> None
 def end_job(connection: Connection, job_id: str, status: str, **columns: Any) -> None:
     """Removing the chunks is also what stops the workers that hold them."""
     connection.execute(chunks.delete().where(chunks.c.job_id == job_id))
-    connection.execute(jobs.update().where(jobs.c.id == job_id).values(status=status, finished_at=now(), **columns))
+    connection.execute(
+        jobs.update().where(jobs.c.id == job_id).values(status=status, finished_at=now(), outage=None, **columns)
+    )

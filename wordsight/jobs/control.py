@@ -6,7 +6,7 @@ from collections import defaultdict
 from typing import Any
 
 from pydantic import ValidationError
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from wordsight.errors import BadInput, Conflict
 from wordsight.jobs import inputs
@@ -29,15 +29,11 @@ def submit(
 ) -> str:
     """Record a job and return its id. One that is not `trusted` reads only what `inputs.check_input` allows."""
     kind = find_kind(request.kind)
-    stamps: dict[str, str] = {}
-    used: list[str] = []
+    stamps: dict[str, str | None] = {}
 
     def check_input(reference: str) -> str:
         reference = inputs.check_input(store, reference, trusted=trusted)
-        if stamp := inputs.stamp(reference):
-            stamps[reference] = stamp
-        if files.is_id(reference):
-            used.append(reference)
+        stamps[reference] = inputs.stamp(reference)
         return reference
 
     try:
@@ -47,19 +43,24 @@ def submit(
     except ValidationError as error:
         raise BadInput(describe(error, within="params")) from None
     authorize(key, request.kind, params)
+    files_read = {path: stamp for path, stamp in stamps.items() if stamp}
+    access = {"trusted": trusted, "allowed_folders": None if trusted else inputs.allowed_folders(store)}
+    same_kind = jobs.c.kind == request.kind
+    # What an input leads to depends on who asks, so a job with inputs is taken up only by a caller of its own trust.
+    resumable = same_kind & (jobs.c.trusted == trusted) if stamps else same_kind
     with store.db.write() as connection:
         repeated = idempotency_key and connection.scalar(select(jobs.c.id).filter_by(idempotency_key=idempotency_key))
-        if request.resume and not repeated and (twin := _unfinished_twin(connection, request.kind, params)):
+        if request.resume and not repeated and (twin := _unfinished_twin(connection, resumable, params)):
             _resume(connection, twin, kind)
             return twin
         # Ids sort by time, which makes one a cursor.
         job_id = f"{time.time_ns() // 1_000_000:011x}{secrets.token_hex(3)}"
         row = {"id": job_id, "kind": request.kind, "params": params, "idempotency_key": idempotency_key}
         insert = upsert(connection, jobs).values(
-            **row, trusted=trusted, progress={"inputs": stamps} if stamps else None, planned=kind.plan is None
+            **row, **access, progress={"inputs": files_read} if files_read else None, planned=kind.plan is None
         )
         if connection.execute(insert.on_conflict_do_nothing(index_elements=["idempotency_key"])).rowcount:
-            uses.record(connection, job_id, [*used, *(params.get("features") or ())])
+            uses.record(connection, job_id, [*filter(files.is_id, stamps), *(params.get("features") or ())])
             add_chunk(connection, job_id, kind, "plan" if kind.plan else "finish")
             return job_id
         earlier = connection.execute(select(jobs).where(jobs.c.idempotency_key == idempotency_key)).one()
@@ -68,9 +69,9 @@ def submit(
     return str(earlier.id)
 
 
-def _unfinished_twin(connection: Connection, kind: str, params: Any) -> str | None:
-    """One whose input has since been edited is cancelled, since going on would mix the old with the new."""
-    active = connection.execute(select(jobs.c.id, jobs.c.params).where(jobs.c.kind == kind, jobs.c.status.in_(ACTIVE)))
+def _unfinished_twin(connection: Connection, among: ColumnElement[bool], params: Any) -> str | None:
+    """An active job with the same parameters. If its input was edited it is cancelled, so as not to mix old and new."""
+    active = connection.execute(select(jobs.c.id, jobs.c.params).where(among, jobs.c.status.in_(ACTIVE)))
     for job in [lock_job(connection, row.id) for row in active.all() if row.params == params]:
         if job.status in ACTIVE:
             if not _edited_input(job):
@@ -85,7 +86,7 @@ def _edited_input(job: JobRow) -> str | None:
 
 
 def _resume(connection: Connection, job_id: str, kind: Kind[Any]) -> None:
-    """Forgive the tries that a person cut short, and read the input again for whatever it has gained."""
+    """Reset the count of tries, since Ctrl-C is no fault of a chunk, and plan again in case the input has grown."""
     connection.execute(chunks.update().where(chunks.c.job_id == job_id).values(attempts=0))
     if kind.plan and lock_job(connection, job_id).planned:
         connection.execute(chunks.delete().where(chunks.c.job_id == job_id, chunks.c.phase == "finish"))
@@ -110,6 +111,8 @@ def retry(store: Store, job_id: str, key: Key | None = None) -> None:
         if job.status in ACTIVE or (job.status == "succeeded" and not job.failed):
             return
         kind = find_kind(job.kind)
+        if key:
+            _check_access_again(store, connection, job, key)
         planned = not _forget_planning_failures(connection, job_id) and job.planned
         if not (planned and kind.plan) and (path := _edited_input(job)):
             raise Conflict(f"{path} has changed since this job began. Start a new job with it.")
@@ -128,6 +131,20 @@ def retry(store: Store, job_id: str, key: Key | None = None) -> None:
         cleared = dict.fromkeys(("result", "error", "error_status", "finished_at"))
         queued = {"status": "queued", "planned": planned, "failed": 0, "retried_at": now()}
         connection.execute(jobs.update().where(jobs.c.id == job_id).values(queued | cleared))
+
+
+def _check_access_again(store: Store, connection: Connection, job: JobRow, key: Key) -> None:
+    """A retry over HTTP goes by the server's present settings. Only an admin may rerun an input from outside them."""
+
+    def check_input(reference: str) -> str:
+        return reference if files.is_id(reference) else inputs.check_input(store, reference, trusted=False)
+
+    if not job.trusted:
+        connection.execute(
+            jobs.update().where(jobs.c.id == job.id).values(allowed_folders=inputs.allowed_folders(store))
+        )
+    elif not key.allows("admin"):
+        find_kind(job.kind).params.model_validate(job.params, context={"check_input": check_input})
 
 
 def _forget_planning_failures(connection: Connection, job_id: str) -> int:

@@ -18,7 +18,7 @@ WINDOW = 32
 
 _WAITING = chunks.c.lease_until <= now()
 _UNSENT = _WAITING & chunks.c.sent_at.is_(None)
-_RUNNING = chunks.c.owner.is_not(None) & ~_WAITING
+RUNNING = chunks.c.owner.is_not(None) & ~_WAITING
 
 
 class Message(NamedTuple):
@@ -90,11 +90,11 @@ def _mark(store: Store, chosen: Select[int], sent_at: ColumnElement[float] | Non
 
 def queue_depths(store: Store) -> dict[str, int]:
     """Waiting chunks in each queue."""
-    return _by_queue(store, ~_RUNNING)
+    return _by_queue(store, ~RUNNING)
 
 
 def running_chunks(store: Store) -> dict[str, int]:
-    return _by_queue(store, _RUNNING)
+    return _by_queue(store, RUNNING)
 
 
 def _by_queue(store: Store, which: ColumnElement[bool]) -> dict[str, int]:

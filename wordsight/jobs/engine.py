@@ -3,12 +3,13 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import structlog
 from sqlalchemy import bindparam, select
 
-from wordsight.errors import StoreAway, WordsightError
+from wordsight.errors import Misconfigured, StoreAway, Unstorable, WordsightError
 from wordsight.jobs.chunks import add_chunk, add_counts, add_item_chunks, end_job, finish_if_last
 from wordsight.jobs.discovery import find_kind
 from wordsight.jobs.kind import Item, Kind, Outcome, failed, forward
@@ -19,6 +20,8 @@ from wordsight.store.sql import batched, now, storable, upsert
 from wordsight.store.store import Store
 from wordsight.store.tables import chunks, items, jobs
 
+PROBE_KEY = "wordsight-probe"
+
 log = structlog.get_logger()
 
 
@@ -26,15 +29,15 @@ def step(
     store: Store,
     chunk_id: int,
     dispatch: Callable[[], None] = lambda: None,
-    place: str = HERE,
+    worker: str = HERE,
     abandon: Callable[[], None] | None = None,
 ) -> bool:
     """Work on a chunk if it can be claimed, and say whether it could.
 
-    `dispatch` is called after each commit that may have left chunks waiting. `place` marks the lease as ours.
+    `dispatch` is called after each commit that may have left chunks waiting. The lease carries the `worker`'s name.
     `abandon` is called, on another thread, if work that is no longer wanted does not stop.
     """
-    lease = claim(store, chunk_id, place)
+    lease = claim(store, chunk_id, worker)
     if lease is None:
         return False
     with structlog.contextvars.bound_contextvars(job_id=lease.job_id, chunk_id=chunk_id), lease.renewed(abandon):
@@ -47,7 +50,11 @@ def step(
             log.info("chunk no longer wanted")
         except StoreAway as error:
             log.warning("waiting for the store", cause=str(error))
-            lease.release(delay_s=store.settings.lease_s / 6, blameless=True)
+            with suppress(StoreAway, Interrupted):
+                _set_outage(lease, str(error))
+            lease.release(delay_s=store.settings.lease_s / 6, count_try=False)
+            if isinstance(error, Misconfigured):
+                raise
     dispatch()
     return True
 
@@ -57,12 +64,17 @@ def _work_or_fail(lease: Lease, dispatch: Callable[[], None]) -> None:
         _work(lease, dispatch)
     except StoreAway:
         raise
+    except Unstorable as error:
+        if len(rows := _items(lease)) > 1:
+            _split(lease, rows)
+        else:
+            _give_up(lease, failed("too large to store", str(error)), error.http_status)
     except (WordsightError, OSError) as error:
         _fail_job(lease, str(error), getattr(error, "http_status", 500))
     except Exception as error:
         log.exception("chunk failed", attempt=lease.attempt)
         if lease.attempt < lease.store.settings.max_attempts or len(_items(lease)) > 1:
-            lease.release(delay_s=0, blameless=False)
+            lease.release(delay_s=0, count_try=True)
         else:
             # Only the type: the message of an unforeseen error could hold a secret.
             _give_up(lease, failed("internal error", f"{type(error).__name__}; the worker's log has the details."))
@@ -75,12 +87,13 @@ def _work(lease: Lease, dispatch: Callable[[], None]) -> None:
     if job.status == "queued":
         with lease.committing(last=False) as connection:
             connection.execute(jobs.update().where(jobs.c.id == job.id).values(status="running", started_at=now()))
+    if job.outage:
+        _probe_objects(store)
+        _set_outage(lease, None)
     kind = find_kind(job.kind)
     rows = _items(lease)
     if lease.attempt > min(2, store.settings.max_attempts) and len(rows) > 1:
-        # Twice is no accident. One chunk an item lets the culprit fail alone.
-        with lease.committing() as connection:
-            add_item_chunks(connection, job.id, kind, lease.step, [row.id for row in rows], size=1)
+        _split(lease, rows)
         return
     if lease.attempt > store.settings.max_attempts:
         _give_up(lease, failed("worker died", f"Its worker died each of {lease.attempt - 1} times."))
@@ -94,6 +107,24 @@ def _work(lease: Lease, dispatch: Callable[[], None]) -> None:
             _record(lease, kind, rows, kind.steps[lease.step].run(run, params, chunk))
         else:
             _finish(lease, kind.finish(run, params) if kind.finish else None)
+
+
+def _set_outage(lease: Lease, cause: str | None) -> None:
+    with lease.committing(last=False) as connection:
+        connection.execute(jobs.update().where(jobs.c.id == lease.job_id).values(outage=cause and storable(cause)))
+
+
+def _probe_objects(store: Store) -> None:
+    """Raise while objects cannot be written, so that an outage does not repeat a chunk's downloads."""
+    store.objects.put(PROBE_KEY, b"probe")
+    store.objects.delete([PROBE_KEY])
+
+
+def _split(lease: Lease, rows: list[Any]) -> None:
+    """Give each item a chunk of its own, so that the one at fault fails alone."""
+    with lease.committing() as connection:
+        kind = find_kind(lock_job(connection, lease.job_id).kind)
+        add_item_chunks(connection, lease.job_id, kind, lease.step, [row.id for row in rows], size=1)
 
 
 def _items(lease: Lease) -> list[Any]:
@@ -163,14 +194,14 @@ def _finish(lease: Lease, result: dict[str, Any] | None) -> None:
     log.info("job finished", kind=job.kind, done=job.done, skipped=job.skipped, failed=job.failed)
 
 
-def _give_up(lease: Lease, outcome: Outcome) -> None:
+def _give_up(lease: Lease, outcome: Outcome, http_status: int = 500) -> None:
     """Fail the chunk's items, or the job if the chunk is its plan or finish."""
     if rows := _items(lease):
         job = lease.store.db.first(select(jobs.c.kind).where(jobs.c.id == lease.job_id))
         assert job is not None
         _record(lease, find_kind(job.kind), rows, [outcome] * len(rows))
     else:
-        _fail_job(lease, f"{outcome.cause}: {outcome.detail}", 500)
+        _fail_job(lease, f"{outcome.cause}: {outcome.detail}", http_status)
 
 
 def _fail_job(lease: Lease, message: str, http_status: int) -> None:

@@ -1,5 +1,6 @@
 """Which inputs a job may read."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from wordsight.errors import BadInput, Forbidden
@@ -21,9 +22,18 @@ def check_input(store: Store, reference: str, *, trusted: bool) -> str:
         return reference
     if "://" in reference:
         raise BadInput("A job does not read from a URL directly. Put image URLs in a file, one a line, and give that.")
+    return check_path(reference, None if trusted else allowed_folders(store))
+
+
+def allowed_folders(store: Store) -> list[str]:
+    return [str(folder) for folder in store.settings.allowed_folders]
+
+
+def check_path(reference: str, folders: Sequence[str] | None) -> str:
+    """The path with its links followed, if it exists and lies in one of the folders. With None, it may lie anywhere."""
     try:
         path = Path(reference).resolve()
-        if not trusted and not any(path.is_relative_to(folder) for folder in store.settings.allowed_folders):
+        if folders is not None and not any(path.is_relative_to(folder) for folder in folders):
             raise Forbidden(
                 f"{reference} is not an uploaded file, nor inside this server's WORDSIGHT_ALLOWED_FOLDERS. "
                 "Upload it to /v1/files and give its id."

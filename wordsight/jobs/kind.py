@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel
 
 from wordsight.jobs.run import Run
 from wordsight.schemas.registry import Scope
+from wordsight.store.store import Store
 
 P = TypeVar("P", bound=BaseModel)
 Queue = Literal["fetch", "extract", "train"]
@@ -78,5 +80,7 @@ class Kind(Generic[P]):
     finish: Callable[[Run, P], dict[str, Any]] | None = None
     """Returns the job's result. A job with no items, such as training, is all finish."""
     finish_queue: Queue = "fetch"
+    kept: Callable[[Store, P, datetime], str | None] | None = None
+    """A sentence on what a stopped job, submitted at that time, has stored. Counts show only items past every step."""
     scope: Scope = "jobs"
     """`admin` if the job deletes, or switches what is served. Where one parameter does, mark that with `Needs`."""

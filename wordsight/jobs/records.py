@@ -1,9 +1,12 @@
 """Reading jobs and their items, in the shapes of `schemas.jobs`."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import func, literal_column, select
 
+from wordsight.jobs.delays import waiting_for
+from wordsight.jobs.discovery import find_kind
 from wordsight.jobs.rows import JobRow, find_job
 from wordsight.schemas.base import timestamp
 from wordsight.schemas.jobs import ItemsQuery, JobsQuery
@@ -15,10 +18,11 @@ from wordsight.store.tables import items, jobs
 _FAILED = items.c.status == literal_column("'failed'")
 
 
-def _shown(job: JobRow) -> dict[str, Any]:
+def _shown(store: Store, job: JobRow) -> dict[str, Any]:
     columns = job._mapping
     return {
         **{name: columns[name] for name in ("id", "kind", "status")},
+        "waiting_for": waiting_for(store, job),
         "counts": {name: columns[name] for name in ("total", "done", "skipped", "failed")},
         **{name: columns[name] for name in ("planned", "params", "result", "error", "error_status")},
         "progress": job.progress or {},
@@ -40,7 +44,14 @@ def show(store: Store, job_id: str) -> dict[str, Any]:
         if job.failed
         else []
     )
-    return _shown(job) | {"failures": [{"cause": cause, "host": host, "count": count} for cause, host, count in groups]}
+    failures = [{"cause": cause, "host": host, "count": count} for cause, host, count in groups]
+    return _shown(store, job) | {"failures": failures, "kept": _kept(store, job)}
+
+
+def _kept(store: Store, job: JobRow) -> str | None:
+    if job.status in ("cancelled", "failed") and job.started_at and (kind := find_kind(job.kind)).kept:
+        return kind.kept(store, kind.params.model_validate(job.params), datetime.fromtimestamp(job.created_at, UTC))
+    return None
 
 
 def page(store: Store, query: JobsQuery) -> dict[str, Any]:
@@ -49,7 +60,7 @@ def page(store: Store, query: JobsQuery) -> dict[str, Any]:
     if query.cursor:
         wanted = wanted.where(jobs.c.id < query.cursor)
     rows = store.db.all(wanted.order_by(jobs.c.id.desc()).limit(query.limit + 1))
-    return {"jobs": [_shown(row) for row in rows[: query.limit]], "next": cursor_after(rows, query.limit)}
+    return {"jobs": [_shown(store, row) for row in rows[: query.limit]], "next": cursor_after(rows, query.limit)}
 
 
 def item_page(store: Store, job_id: str, query: ItemsQuery) -> dict[str, Any]:

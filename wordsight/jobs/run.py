@@ -12,7 +12,7 @@ from sqlalchemy import select
 
 from wordsight.errors import NotFound
 from wordsight.inference.operations import in_process
-from wordsight.jobs.inputs import check_input
+from wordsight.jobs.inputs import allowed_folders, check_path
 from wordsight.jobs.rows import JobRow, item_key
 from wordsight.store import files, uses
 from wordsight.store.store import Store
@@ -37,6 +37,8 @@ class Run(ExitStack):
         self.progress: dict[str, Any] = job.progress or {}
         """What was reported before this chunk began, and by it."""
         self._trusted = job.trusted
+        # Those of the server that took the job: whoever runs it may have other settings.
+        self._allowed_folders = allowed_folders(store) if job.allowed_folders is None else job.allowed_folders
         self._stop = stop
         self._has_items = bool(job.total)
 
@@ -81,7 +83,7 @@ class Run(ExitStack):
     def permit(self, path: Path) -> Path:
         """Check a path that was reached through an input, since a link or `..` can lead out of an allowed folder."""
         if not self._trusted and not path.resolve().is_relative_to(self.scratch.resolve()):
-            check_input(self.store, str(path), trusted=False)
+            check_path(str(path), self._allowed_folders)
         return path
 
     def save(self, path: Path) -> str:

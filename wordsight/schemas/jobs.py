@@ -10,7 +10,7 @@ from wordsight.schemas.registry import Scope
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 ItemStatus = Literal["pending", "done", "skipped", "failed"]
-ACTIVE = ("queued", "running")
+ACTIVE: tuple[Status, ...] = ("queued", "running")
 
 
 def checked_input(reference: str, info: ValidationInfo) -> str:
@@ -60,6 +60,8 @@ class Job(Schema):
     id: str
     kind: str
     status: Status
+    waiting_for: str | None
+    """What holds up a queued or running job: a worker, the broker, the store or its turn. Null if nothing does."""
     counts: Counts
     planned: bool
     """Whether the whole input has been read, so that `counts.total` is final."""
@@ -74,6 +76,8 @@ class Job(Schema):
     finished_at: str | None
     failures: list[FailureGroup] = Field(default_factory=list)
     """Failed items by cause and host. Left empty in lists."""
+    kept: str | None = None
+    """What a cancelled or failed job has stored, beyond its `counts`. Left null in lists."""
 
 
 class Paging(Schema):

@@ -3,7 +3,6 @@
 Each process keeps the limits by itself. With Redis they also hold over all processes, for as long as Redis answers.
 """
 
-import logging
 import random
 import threading
 import time
@@ -11,15 +10,15 @@ import uuid
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-log = logging.getLogger(__name__)
+from wordsight.errors import Unavailable
+from wordsight.redis_link import RedisLink
 
 MAX_WAIT_S = 120
 """The longest pause that is sat out. Past it, a worker is better spent on other hosts."""
 _MAX_PAUSE_S = 3600
-_REDIS_REST_S = 5
 _NAP_S = 0.25
 
 # KEYS: slots, recent starts, pause. ARGV: token, at once, a minute, lease in ms.
@@ -84,12 +83,7 @@ class Gate:
         self._slots: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
         self._starts: defaultdict[str, deque[float]] = defaultdict(deque)
         self._paused_until: dict[str, float] = {}
-        self._redis: Any = None
-        self._redis_away_until = 0.0
-        if redis_url:
-            import redis
-
-            self._redis = redis.Redis.from_url(redis_url, socket_timeout=1, socket_connect_timeout=1, retry=None)
+        self._redis = RedisLink(redis_url) if redis_url else None
 
     @contextmanager
     def slot(self, limit: Limit, check: Check) -> Iterator[None]:
@@ -136,14 +130,11 @@ class Gate:
 
     def _shared(self, script: str, limit: Limit, *arguments: str | int) -> int:
         """The script's answer, or 0 without Redis."""
-        if self._redis is None or time.monotonic() < self._redis_away_until:
+        if self._redis is None:
             return 0
-        import redis
-
         keys = [f"wordsight:host:{{{limit.name}}}:{part}" for part in ("slots", "starts", "pause")]
         try:
-            return int(self._redis.eval(script, len(keys), *keys, *arguments) or 0)
-        except redis.RedisError as error:
-            log.warning("Redis is away (%s), so host limits hold for this process alone", type(error).__name__)
-            self._redis_away_until = time.monotonic() + _REDIS_REST_S
+            with self._redis.attempt() as redis:
+                return int(redis.eval(script, len(keys), *keys, *arguments) or 0)
+        except Unavailable:
             return 0

@@ -12,12 +12,12 @@ from cachetools import LRUCache
 from prometheus_client import Counter
 
 from wordsight.errors import BadInput, Unavailable
+from wordsight.redis_link import RedisLink
 from wordsight.settings import Settings
 
 T = TypeVar("T")
 
 ENTRY_OVERHEAD_BYTES = 300
-REDIS_REST_S = 5
 
 LOOKUPS = Counter("wordsight_cache_lookups", "Cache look-ups.", ["result"])
 
@@ -73,8 +73,8 @@ class Cache:
             self._shared.drop(keys)
 
     def check(self) -> None:
-        if self._shared and not self._shared.answers():
-            raise Unavailable("The cache's Redis is not answering.")
+        if self._shared:
+            self._shared.link.check()
 
     def _keep(self, entries: dict[str, bytes]) -> None:
         with self._lock:
@@ -84,65 +84,47 @@ class Cache:
 
 
 class SharedCache:
-    """Redis, left alone for a few seconds after it fails so that requests do not queue on its timeouts."""
+    """The entries in Redis. While it is away, every look-up misses."""
 
     prefix = "wordsight:cache:"
 
     def __init__(self, settings: Settings) -> None:
-        import redis
-        from redis.backoff import NoBackoff
-        from redis.retry import Retry
-
         url = settings.cache_url or settings.redis_url
         assert url is not None
         try:
-            self._redis: Any = redis.Redis.from_url(
-                url.get_secret_value(), socket_timeout=1, socket_connect_timeout=0.5, retry=Retry(NoBackoff(), 1)
-            )
+            self.link = RedisLink(url.get_secret_value())
         except ValueError:
             raise BadInput("WORDSIGHT_REDIS_URL and WORDSIGHT_CACHE_URL must look like redis://host:6379/0") from None
-        self._failure = redis.RedisError
         self._ttl_s = settings.cache_ttl_s
         self._budget = None if settings.cache_url else settings.cache_shared_mb << 20
-        self._resting_until = self._room_checked_at = 0.0
+        self._room_checked_at = 0.0
         self._room = 0
 
     def get(self, keys: Sequence[str]) -> dict[str, bytes]:
-        values = self._attempt(lambda: self._redis.mget([self.prefix + key for key in keys])) or ()
+        values = []
+        with suppress(Unavailable), self.link.attempt() as redis:
+            values = redis.mget([self.prefix + key for key in keys])
         return {key: value for key, value in zip(keys, values, strict=False) if value is not None}
 
     def put(self, entries: dict[str, bytes]) -> None:
-        def fill() -> None:
-            if self._take_room(sum(len(value) + ENTRY_OVERHEAD_BYTES for value in entries.values())):
-                batch = self._redis.pipeline(transaction=False)
+        with suppress(Unavailable), self.link.attempt() as redis:
+            if self._take_room(redis, sum(len(value) + ENTRY_OVERHEAD_BYTES for value in entries.values())):
+                batch = redis.pipeline(transaction=False)
                 for key, value in entries.items():
                     batch.set(self.prefix + key, value, ex=self._ttl_s)
                 batch.execute()
 
-        self._attempt(fill)
-
     def drop(self, keys: Sequence[str]) -> None:
-        self._attempt(lambda: self._redis.unlink(*(self.prefix + key for key in keys)))
+        with suppress(Unavailable), self.link.attempt() as redis:
+            redis.unlink(*(self.prefix + key for key in keys))
 
-    def answers(self) -> bool:
-        return bool(self._attempt(self._redis.ping))
-
-    def _take_room(self, size: int) -> bool:
+    def _take_room(self, redis: Any, size: int) -> bool:
         """Eviction would break the broker, so its Redis is never filled past the budget or half its own limit."""
         if self._budget is None:
             return True
         if time.monotonic() > self._room_checked_at + 1:
-            memory = self._redis.info("memory")
+            memory = redis.info("memory")
             limit = min(self._budget, memory.get("maxmemory", 0) // 2 or self._budget)
             self._room, self._room_checked_at = limit - memory["used_memory"], time.monotonic()
         self._room -= size
         return self._room >= 0
-
-    def _attempt(self, action: Callable[[], T]) -> T | None:
-        if time.monotonic() < self._resting_until:
-            return None
-        try:
-            return action()
-        except self._failure:
-            self._resting_until = time.monotonic() + REDIS_REST_S
-            return None

@@ -9,12 +9,16 @@ from typing import Any
 import orjson
 from sqlalchemy import URL, ColumnElement, Connection, Engine, Row, Select, create_engine, event, exc, inspect, make_url
 
-from wordsight.errors import BadInput, Conflict, StoreAway, Unavailable
+from wordsight.errors import BadInput, Conflict, StoreAway, Unavailable, Unstorable, WordsightError
 from wordsight.settings import Settings
 from wordsight.store.sql import PAGE
 
 MIGRATION_LOCK = 0x776F7264
-PATIENCE = {
+PASSING_STATES = ("08", "25006", "40", "53", "55P03", "57P", "58")
+"""SQLSTATEs, or their beginnings: connection lost, read-only in a failover, deadlock, out of disk, memory or
+connections, lock timeout, shutting down or starting up, I/O error."""
+LIMIT_EXCEEDED = "54"
+TIMEOUTS = {
     "connect_timeout": 5,
     "keepalives_idle": 15,
     "keepalives_interval": 5,
@@ -36,14 +40,33 @@ class Database:
             with self.engine.connect() as connection:
                 yield connection
         except (exc.DBAPIError, exc.TimeoutError) as error:
-            is_passing = isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError)
-            # A connection that is cut in the middle of a statement can raise nearly any class.
-            if not is_passing and not getattr(error, "connection_invalidated", False):
-                raise
-            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
-            if self.is_embedded:
-                raise Unavailable(f"The database {self.engine.url.database} cannot be used: {cause}") from error
-            raise StoreAway(f"PostgreSQL is not answering: {cause}") from error
+            if known := self._classify(error):
+                raise known from error
+            raise
+
+    def _classify(self, error: exc.DBAPIError | exc.TimeoutError) -> WordsightError | None:
+        """Our error for the driver's, or None if it is a fault in the code.
+
+        psycopg2 raises OperationalError for lasting faults too, so the SQLSTATE decides where there is one.
+        """
+        original = getattr(error, "orig", error)
+        cause = str(original).strip().partition("\n")[0]
+        is_operational = isinstance(error, exc.OperationalError | exc.InterfaceError | exc.TimeoutError)
+        if self.is_embedded:
+            return (
+                Unavailable(f"The database {self.engine.url.database} cannot be used: {cause}")
+                if is_operational
+                else None
+            )
+        state = getattr(original, "pgcode", None) or ""
+        # A connection that is cut in the middle of a statement can raise nearly any class.
+        if getattr(error, "connection_invalidated", False) or (is_operational and not state):
+            return StoreAway(f"PostgreSQL is not answering: {cause}")
+        if state.startswith(PASSING_STATES):
+            return StoreAway(f"PostgreSQL cannot do this now: {cause}")
+        if state.startswith(LIMIT_EXCEEDED):
+            return Unstorable(f"A name or value is too long for PostgreSQL: {cause}")
+        return WordsightError(f"PostgreSQL refused a statement: {cause}") if is_operational else None
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
@@ -140,5 +163,5 @@ def _postgresql(settings: Settings) -> Engine:
         url.set(drivername="postgresql+psycopg2"),
         pool_pre_ping=True,
         executemany_mode="values_plus_batch",
-        connect_args={name: value for name, value in PATIENCE.items() if name not in url.query},
+        connect_args={name: value for name, value in TIMEOUTS.items() if name not in url.query},
     )

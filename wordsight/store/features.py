@@ -39,7 +39,7 @@ def put(store: Store, version: Version, values: Mapping[str, Any]) -> None:
         if isinstance(value, np.ndarray):
             vectors[entity] = value.astype("<f4", copy=False).tobytes()
         elif isinstance(value, Failed):
-            row["error"] = storable(value.error)
+            row["error"] = storable(value.error)[:500]  # The column is indexed, and PostgreSQL limits those.
         else:
             row["value"] = value
     places = write_shard(store, version.id, list(vectors.values()))

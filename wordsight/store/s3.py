@@ -12,11 +12,27 @@ from minio import Minio
 from minio.deleteobjects import DeleteObject
 from minio.error import InvalidResponseError, S3Error, ServerError
 
-from wordsight.errors import BadInput, NotFound, StoreAway, WordsightError
+from wordsight.errors import BadInput, Misconfigured, NotFound, StoreAway, Unstorable, WordsightError
 from wordsight.settings import Settings
 from wordsight.store.objects import BLOCK
 
-PASSING_FAULTS = ("InternalError", "ServiceUnavailable", "SlowDown", "RequestTimeout")
+PASSING_CODES = (
+    "InternalError",
+    "OperationAborted",
+    "RequestTimeout",
+    "ServiceUnavailable",
+    "SlowDown",
+    "TooManyRequests",
+)
+REFUSED_CREDENTIALS = ("ExpiredToken", "InvalidAccessKeyId", "InvalidToken", "SignatureDoesNotMatch")
+RETRIES = urllib3.Retry(
+    total=2,
+    backoff_factor=0.2,
+    status_forcelist=(429, 500, 502, 503, 504),
+    raise_on_status=False,
+    # A long pause would be sat out here in silence. A job waits instead, and says why.
+    respect_retry_after_header=False,
+)
 _ENDPOINT = re.compile(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?/?")
 
 
@@ -42,7 +58,7 @@ def connect(settings: Settings, *, for_sources: bool = False) -> Minio:
         http_client=urllib3.PoolManager(
             maxsize=32,
             timeout=urllib3.Timeout(connect=3, read=30),
-            retries=urllib3.Retry(total=2, backoff_factor=0.2, status_forcelist=(500, 502, 503, 504)),
+            retries=RETRIES,
         ),
     )
 
@@ -111,10 +127,27 @@ class S3Objects:
                 raise NotFound(f"The bucket {self.bucket} does not exist.") from None
             if error.code in ("NoSuchKey", "InvalidRange"):
                 raise NotFound(f"The object {key} is missing from the bucket {self.bucket}.") from None
-            kind = StoreAway if error.code in PASSING_FAULTS else WordsightError
-            raise kind(f"The S3 server answered {error.code} for the bucket {self.bucket}.") from None
-        except (urllib3.exceptions.HTTPError, ServerError, InvalidResponseError) as error:
+            raise self._refusal(error.response.status, error.code) from None
+        except ServerError as error:
+            raise self._refusal(error.status_code) from None
+        except InvalidResponseError as error:  # Not S3's XML, so most likely a proxy's page.
+            raise self._refusal(error._code) from None
+        except urllib3.exceptions.HTTPError as error:
             cause = getattr(error, "reason", None) or error
+            if "CERTIFICATE_VERIFY_FAILED" in str(cause):
+                raise Misconfigured("The S3 server's certificate is not trusted, or is for another name.") from None
             raise StoreAway(f"The S3 server is not answering ({type(cause).__name__}).") from None
         except ValueError as error:  # The client's own check of a name.
             raise BadInput(f"The bucket {self.bucket!r} cannot be used: {error}") from None
+
+    def _refusal(self, status: int, code: str | None = None) -> WordsightError:
+        """Classed by whether asking again can help, and by whose fault it is."""
+        answered = f"answered {code}" if code else f"or a proxy before it answered HTTP {status}"
+        message = f"The S3 server {answered} for the bucket {self.bucket}."
+        if code in REFUSED_CREDENTIALS:
+            return Misconfigured(f"{message} Correct this process's S3 keys.")
+        if code in PASSING_CODES or status in (408, 429) or (status >= 500 and status not in (501, 505)):
+            return StoreAway(message)
+        if code == "EntityTooLarge" or status == 413:
+            return Unstorable(f"{message} Raise its limit on the size of a request.")
+        return WordsightError(message)

@@ -261,6 +261,10 @@ jobs = Table(
     Column("idempotency_key", String, unique=True),
     # Submitted from this machine's own command line, and so free to read any path.
     Column("trusted", Boolean, nullable=False),
+    # Otherwise, the WORDSIGHT_ALLOWED_FOLDERS of the server that took it. Null in jobs of 0.1.0.
+    Column("allowed_folders", Json),
+    # Why a chunk was last put back to wait for the store. Cleared once the store answers.
+    Column("outage", String),
     Column("status", String, nullable=False, default="queued", index=True),
     Column("planned", Boolean, nullable=False, default=False),
     *(Column(count, BigInteger, nullable=False, default=0) for count in ("total", "done", "skipped", "failed")),
@@ -280,6 +284,17 @@ job_uses = Table(
     metadata,
     Column("reference", String, primary_key=True),
     Column("job_id", ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("name", String, primary_key=True),
+    Column("queues", Json, nullable=False),
+    Column("version", String, nullable=False),
+    Column("started_at", Double, nullable=False),
+    Column("only_job", String),
+    Column("seen_at", Double, nullable=False),
 )
 
 # Only work still to do: a chunk's row goes when the chunk ends.

@@ -1,21 +1,39 @@
 """The Celery app. It delivers chunk ids; the database decides who runs them, and how often."""
 
 import os
-import tempfile
-from functools import cache, partial
-from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
 
-import structlog
-from celery import Celery
+import redis
 
-from wordsight.errors import StoreAway
-from wordsight.jobs.engine import step
+from wordsight.errors import BadInput
 from wordsight.settings import Settings
-from wordsight.store.store import Store
-from wordsight_workers.broker import KEY_PREFIX, TASK, Broker, redis_url
+
+TASK = "wordsight.step"
+KEY_PREFIX = "wordsight:"
 
 
-def make_app(settings: Settings) -> Celery:
+def redis_url(settings: Settings) -> str:
+    if settings.redis_url is None:
+        raise BadInput("WORDSIGHT_REDIS_URL is not set, so jobs run without Celery.")
+    url = settings.redis_url.get_secret_value()
+    try:
+        redis.connection.parse_url(url)  # type: ignore[no-untyped-call]
+        scheme = urlsplit(url).scheme
+    except ValueError:
+        scheme = ""
+    if scheme not in ("redis", "rediss"):
+        raise BadInput("WORDSIGHT_REDIS_URL must look like redis://:password@host:6379/0")
+    if scheme == "rediss" and "ssl_cert_reqs" not in url:
+        # Left unsaid, Celery would not check the server's certificate.
+        url += f"{'&' if '?' in url else '?'}ssl_cert_reqs=required"
+    return url
+
+
+def make_app(settings: Settings) -> Any:
+    # Imported here, since commands that send no message should not wait for it.
+    from celery import Celery
+
     # Celery lets these variables override what it is given.
     for name in ("CELERY_BROKER_URL", "CELERY_BROKER_READ_URL", "CELERY_BROKER_WRITE_URL", "CELERY_RESULT_BACKEND"):
         os.environ.pop(name, None)
@@ -45,31 +63,3 @@ def make_app(settings: Settings) -> Celery:
         worker_lost_wait=1,
     )
     return app
-
-
-def register_step(app: Celery, settings: Settings, place: str, scratch: Path) -> None:
-    """Add the one task. `place` marks its leases as this worker's; each child gets a folder in `scratch`."""
-
-    @cache
-    def connected() -> tuple[Store, Broker]:
-        """Made in the child at its first task: neither connections nor models survive a fork."""
-        (own := scratch / str(os.getpid())).mkdir(exist_ok=True)
-        tempfile.tempdir = str(own)
-        store = Store(settings)
-        return store, Broker(store)
-
-    def run(chunk_id: int, job_id: str) -> bool:
-        store, broker = connected()
-        try:
-            return step(store, chunk_id, lambda: broker.dispatch(job_id), place, partial(_abandon, job_id))
-        except StoreAway as error:
-            structlog.get_logger().warning("chunk left to the sweep", job_id=job_id, cause=str(error))
-            return False
-
-    app.task(name=TASK, shared=False)(run)
-
-
-def _abandon(job_id: str) -> None:
-    """Code deep inside a model cannot be interrupted. Celery starts another child."""
-    structlog.get_logger().warning("ending this process, whose chunk is no longer wanted", job_id=job_id)
-    os._exit(1)

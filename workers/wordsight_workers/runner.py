@@ -1,6 +1,7 @@
 """The embedded runner: a loop over the same step that a Celery task calls, in a few threads."""
 
 import os
+import secrets
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -8,8 +9,10 @@ from contextlib import contextmanager, suppress
 
 import structlog
 
-from wordsight.errors import StoreAway, Unavailable
+from wordsight import __version__
+from wordsight.errors import Misconfigured, StoreAway, Unavailable
 from wordsight.images.repair import submit_repairs
+from wordsight.jobs import presence
 from wordsight.jobs.dispatch import active_jobs, next_chunk
 from wordsight.jobs.engine import step
 from wordsight.jobs.kind import QUEUES, Queue
@@ -40,6 +43,9 @@ class Runner:
         self._job_id = job_id
         self._queues = queues
         self._abandon = abandon
+        name = f"{HERE} {os.getpid()} {secrets.token_hex(4)}"
+        self._worker = presence.Worker(name, list(queues), __version__, time.time(), job_id)
+        self._presence_lock = threading.Lock()
         self._stopped = threading.Event()
         self._wakers: list[threading.Event] = []
         self._threads: list[threading.Thread] = []
@@ -47,6 +53,7 @@ class Runner:
         """Why a chunk could last not be taken or recorded, such as a full disk."""
 
     def start(self) -> "Runner":
+        self._announce()
         self._spawn(self._sweep)
         for queue in self._queues:
             for _ in range(THREADS[queue]):
@@ -60,6 +67,8 @@ class Runner:
         self.wake()
         with suppress(Unavailable):
             hand_back(self._store, f"{HERE} {os.getpid()}")
+        with self._presence_lock, suppress(Unavailable):
+            presence.withdraw(self._store, self._worker.name)
 
     def join(self, timeout_s: float) -> None:
         deadline = time.monotonic() + timeout_s
@@ -74,18 +83,24 @@ class Runner:
         self._threads.append(thread := threading.Thread(target=target, args=args, name="runner", daemon=True))
         thread.start()
 
+    def _announce(self) -> None:
+        with self._presence_lock, suppress(Unavailable):
+            if not self._stopped.is_set():
+                presence.announce(self._store, self._worker)
+
     def _sweep(self) -> None:
         while not self._stopped.is_set():
-            with self._surviving():
+            with self._logging_errors():
                 release_dead_owners(self._store)
                 if not self._job_id:
                     submit_repairs(self._store)
             self._stopped.wait(SWEEP_S)
+            self._announce()
 
     def _work(self, queue: Queue, waker: threading.Event) -> None:
         while not self._stopped.is_set():
             waker.clear()
-            with self._surviving():
+            with self._logging_errors():
                 chunk_id = next_chunk(self._store, queue, [self._job_id] if self._job_id else active_jobs(self._store))
                 if chunk_id is None:
                     waker.wait(POLL_S)
@@ -93,7 +108,7 @@ class Runner:
                     step(self._store, chunk_id, self.wake, abandon=self._abandon)
 
     @contextmanager
-    def _surviving(self) -> Iterator[None]:
+    def _logging_errors(self) -> Iterator[None]:
         """A thread that ended would leave its queue waiting for ever."""
         try:
             yield
@@ -102,7 +117,7 @@ class Runner:
                 log.warning("the store cannot be used", cause=str(error))
             else:
                 log.exception("the runner failed")
-            # PostgreSQL and S3 come back by themselves.
-            if not isinstance(error, StoreAway):
+            # PostgreSQL and S3 come back by themselves, but wrong settings stay wrong.
+            if isinstance(error, Misconfigured) or not isinstance(error, StoreAway):
                 self.failure = error
             self._stopped.wait(SWEEP_S)

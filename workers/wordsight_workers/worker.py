@@ -16,7 +16,7 @@ import threading
 import time
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
@@ -27,15 +27,17 @@ from celery import platforms, signals
 from celery.exceptions import SecurityWarning
 
 from wordsight import __version__
-from wordsight.errors import Unavailable, WordsightError
+from wordsight.errors import Misconfigured, StoreAway, Unavailable, WordsightError
 from wordsight.jobs.kind import Queue
 from wordsight.jobs.leases import hand_back
+from wordsight.jobs.presence import Worker
 from wordsight.settings import Settings
 from wordsight.store.store import Store
-from wordsight_workers.app import make_app, register_step
-from wordsight_workers.presence import Worker
+from wordsight_workers.app import make_app
+from wordsight_workers.broker import Broker
 from wordsight_workers.runner import Runner
 from wordsight_workers.sweep import Sweeper
+from wordsight_workers.task import register_step
 
 CHILDREN: dict[Queue, int] = {"fetch": 4, "extract": 1, "train": 1}
 """One child already spreads a model over all cores; each further one would load its own copy."""
@@ -46,8 +48,11 @@ log = structlog.get_logger()
 
 def run_worker(store: Store, children: Mapping[Queue, int], stop: threading.Event, alive_file: Path | None) -> None:
     """Work until `stop` is set, and then hand back what is unfinished."""
+    _check_objects(store)
+    with closing(Broker(store)) as broker:
+        broker.check_password()
     name = f"{socket.gethostname()}-{secrets.token_hex(3)}"
-    sweeper = Sweeper(store, Worker(name, list(children), __version__, time.time(), []))
+    sweeper = Sweeper(store, Worker(name, list(children), __version__, time.time()))
     store.close()  # No connection may cross the fork.
     with tempfile.TemporaryDirectory(prefix="wordsight-", ignore_cleanup_errors=True) as scratch:
         fork = multiprocessing.get_context("fork")
@@ -63,7 +68,7 @@ def run_worker(store: Store, children: Mapping[Queue, int], stop: threading.Even
                 if dead := [consumer.name for consumer in consumers if not consumer.is_alive()]:
                     raise WordsightError(f"The Celery worker of the {dead[0]} queue has stopped; see the log above.")
                 sweeper.tick()
-                _remove_leavings(Path(scratch))
+                _remove_dead_childrens_files(Path(scratch))
         finally:
             sweeper.close()
             _end(consumers, grace_s=store.settings.lease_s / 3)
@@ -74,11 +79,22 @@ def run_worker(store: Store, children: Mapping[Queue, int], stop: threading.Even
 
 def run_embedded(store: Store, queues: tuple[Queue, ...], stop: threading.Event, alive_file: Path | None) -> None:
     """The same without Celery. What is unfinished at `stop` resumes with the next runner."""
+    _check_objects(store)
     runner = Runner(store, queues=queues).start()
     log.info("worker started", queues=queues, mode="embedded")
     for _ in _ticks(store.settings, stop, alive_file):
         pass
     runner.stop()
+
+
+def _check_objects(store: Store) -> None:
+    """Refuse to start with settings that would fail every job taken. An outage is no reason: it passes."""
+    try:
+        store.objects.check()
+    except Misconfigured:
+        raise
+    except StoreAway as error:
+        log.warning("starting without the object store", cause=str(error))
 
 
 def _ticks(settings: Settings, stop: threading.Event, alive_file: Path | None) -> Iterator[None]:
@@ -111,7 +127,7 @@ def _keep_our_logging(**_: object) -> None:
     billiard.util.get_logger().propagate = True
 
 
-def _remove_leavings(scratch: Path) -> None:
+def _remove_dead_childrens_files(scratch: Path) -> None:
     """A child that was killed leaves its temporary files, which can be a whole archive."""
     for folder in scratch.glob("*"):
         if not psutil.pid_exists(int(folder.name)):

@@ -6,8 +6,8 @@ import click
 from wordsight.errors import BadInput
 from wordsight_cli.connection import connect
 from wordsight_cli.options import OUTPUT, detach_option, json_option
-from wordsight_cli.output import note, print_records, print_table, wants_json
-from wordsight_cli.waiting import follow, print_failures, print_job
+from wordsight_cli.output import note, plain, print_records, print_table, wants_json
+from wordsight_cli.waiting import follow, print_failures, print_job, status_of
 
 
 @click.group()
@@ -23,7 +23,11 @@ def command() -> None:
 def list_jobs(status: str | None, kind: str | None, limit: int) -> None:
     """List jobs, newest first."""
     jobs = list(islice(connect().jobs(status=status, kind=kind), limit))
-    shown = jobs if wants_json() else [job | job["counts"] | {"created": job["created_at"][:19]} for job in jobs]
+    shown = (
+        jobs
+        if wants_json()
+        else [job | job["counts"] | {"created": job["created_at"][:19], "status": status_of(job)} for job in jobs]
+    )
     columns = ("id", "kind", "status", "total", "done", "skipped", "failed", "created")
     print_records(shown, columns, "No jobs. Start one with `wordsight ingest FOLDER`.")
 
@@ -38,8 +42,10 @@ def show(job_id: str, failed: bool) -> None:
         print_records(list(connect().items(job_id, "failed")), ("name", "cause", "detail"), "Nothing failed.")
         return
     job = connect().job(job_id)
-    print_job(job)
+    print_job(job | {"status": job["status"] if wants_json() else status_of(job)})
     if not wants_json():
+        if job.get("waiting_for"):
+            click.echo(plain(job["waiting_for"].partition(". ")[2]))
         details = [
             (f"{part}.{name}", value) for part in ("params", "result") for name, value in (job[part] or {}).items()
         ]

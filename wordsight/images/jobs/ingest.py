@@ -1,17 +1,19 @@
 """`ingest`: bring images into a collection, and extract their features."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 from pydantic import Field
 
-from wordsight.errors import BadInput
-from wordsight.images import extraction
+from wordsight.errors import BadInput, NotFound
+from wordsight.images import catalogue, extraction
 from wordsight.images.extract_step import extract_step, fix_versions, fixed_versions, refused, versions_result
-from wordsight.images.schemas import FeatureNames
+from wordsight.images.schemas import FeatureNames, Selection
 from wordsight.jobs.kind import Item, Kind, Outcome, Step, done, failed, forward, skipped
 from wordsight.jobs.run import Run
 from wordsight.schemas.base import Name, Schema
 from wordsight.schemas.jobs import Input
+from wordsight.store.store import Store
 
 
 class IngestParams(Schema):
@@ -56,4 +58,15 @@ def fetch(run: Run, params: IngestParams, items: list[Item]) -> list[Outcome]:
     ]
 
 
-KIND = Kind(IngestParams, plan, [Step("fetch", fetch), Step("extract", extract_step)], finish=versions_result)
+def kept(store: Store, params: IngestParams, since: datetime) -> str | None:
+    try:
+        added = catalogue.count(store, catalogue.selected(store, Selection(collection=params.collection, since=since)))
+    except NotFound:
+        return None
+    gained = f"The collection {params.collection!r} has gained {added:,} images since this job began."
+    return f"{gained} They stay, and count as done once a retry has given them their features." if added else None
+
+
+KIND = Kind(
+    IngestParams, plan, [Step("fetch", fetch), Step("extract", extract_step)], finish=versions_result, kept=kept
+)

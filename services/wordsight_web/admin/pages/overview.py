@@ -5,13 +5,14 @@ from collections import defaultdict
 from flask import Response, current_app
 
 from wordsight.jobs import records
+from wordsight.jobs.leases import jobs_by_worker
+from wordsight.jobs.presence import live_workers
 from wordsight.schemas.jobs import JobsQuery
 from wordsight.store import activity
 from wordsight_web import metrics
 from wordsight_web.admin.coverage import Coverage
 from wordsight_web.admin.pace import pace
 from wordsight_web.admin.site import backend, page, site
-from wordsight_workers.presence import live_workers
 
 JOBS_SHOWN = 6
 
@@ -26,7 +27,8 @@ def overview() -> Response:
     return page(
         "overview",
         figures=figures,
-        workers=live_workers(store) if figures["up"].get("broker") else [],
+        workers=live_workers(store),
+        jobs_by_worker=jobs_by_worker(store),
         items_per_second=sum(pace(job).per_second for job in running if job["counts"]["total"]),
         running=running,
         jobs=(running + [job for job in latest if job["status"] != "running"])[:JOBS_SHOWN],

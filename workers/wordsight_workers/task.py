@@ -1,0 +1,44 @@
+"""The one Celery task: work on the chunk that a message names."""
+
+import os
+import tempfile
+from functools import cache, partial
+from pathlib import Path
+
+import structlog
+from celery import Celery
+
+from wordsight.errors import StoreAway
+from wordsight.jobs.engine import step
+from wordsight.settings import Settings
+from wordsight.store.store import Store
+from wordsight_workers.app import TASK
+from wordsight_workers.broker import Broker
+
+
+def register_step(app: Celery, settings: Settings, worker: str, scratch: Path) -> None:
+    """Add the one task. Its leases carry the `worker`'s name; each child gets a folder in `scratch`."""
+
+    @cache
+    def connected() -> tuple[Store, Broker]:
+        """Made in the child at its first task: neither connections nor models survive a fork."""
+        (own := scratch / str(os.getpid())).mkdir(exist_ok=True)
+        tempfile.tempdir = str(own)
+        store = Store(settings)
+        return store, Broker(store)
+
+    def run(chunk_id: int, job_id: str) -> bool:
+        store, broker = connected()
+        try:
+            return step(store, chunk_id, lambda: broker.dispatch(job_id), worker, partial(_abandon, job_id))
+        except StoreAway as error:
+            structlog.get_logger().warning("chunk left to the sweep", job_id=job_id, cause=str(error))
+            return False
+
+    app.task(name=TASK, shared=False)(run)
+
+
+def _abandon(job_id: str) -> None:
+    """Code deep inside a model cannot be interrupted. Celery starts another child."""
+    structlog.get_logger().warning("ending this process, whose chunk is no longer wanted", job_id=job_id)
+    os._exit(1)
