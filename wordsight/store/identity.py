@@ -15,6 +15,9 @@ from wordsight.store.sql import upsert
 MARKER = "wordsight-store-id"
 """The object that holds the id."""
 
+UNFINISHED_COPY = "unfinished copy"
+"""In `state` while another store is being copied into this one."""
+
 KEY_COLUMNS: dict[str, Column[str]] = {
     "images/": tables.images.c.location,
     "shards/": tables.shards.c.key,
@@ -42,6 +45,10 @@ def key_tag(store_id: str) -> str:
 def stored_id(db: Database) -> str | None:
     row = db.first(_ID)
     return row.value if row else None
+
+
+def is_unfinished_copy(db: Database) -> bool:
+    return db.first(select(tables.state).filter_by(name=UNFINISHED_COPY)) is not None
 
 
 def marked_id(objects: Objects) -> str | None:
@@ -74,7 +81,7 @@ def holds_a_store(objects: Objects) -> bool:
     return marked_id(objects) is not None or any(map(_WORDSIGHT_KEY.fullmatch, firsts))
 
 
-def tie(db: Database, objects: Objects, *, force: bool = False) -> str:
+def tie(db: Database, objects: Objects, *, force: bool = False, new_id: str | None = None) -> str:
     """The store's id, which is written to whichever side lacks it. Refuses objects that are not the database's."""
     # The marker is written last and read first, so a process that is tying them at this moment misleads no other.
     marked, stored = marked_id(objects), stored_id(db)
@@ -85,7 +92,9 @@ def tie(db: Database, objects: Objects, *, force: bool = False) -> str:
     elif not force:
         _check_both_are_new(db, objects, marked)
     with db.write() as connection:
-        insert = upsert(connection, tables.state).values(name="store id", value=stored or secrets.token_hex(16))
+        insert = upsert(connection, tables.state).values(
+            name="store id", value=stored or new_id or secrets.token_hex(16)
+        )
         connection.execute(insert.on_conflict_do_nothing())
         store_id: str = connection.scalars(_ID).one()
     objects.prepare()

@@ -19,10 +19,15 @@ from wordsight.store.tables import loose_objects as table
 def reserve(store: Store, prefixes: Sequence[str]) -> list[str]:
     """Keys to write objects under. None is ever used twice, so a late delete cannot remove what was written again."""
     keys = [f"{prefix}-{secrets.token_hex(6)}{key_tag(store.id)}" for prefix in prefixes]
+    enter(store, keys)
+    return keys
+
+
+def enter(store: Store, keys: Collection[str]) -> None:
+    """Record that these keys are about to be written."""
     if keys:
         with store.db.write() as connection:
-            connection.execute(table.insert(), [{"key": key, "state": "writing"} for key in keys])
-    return keys
+            _set_state(connection, keys, "writing")
 
 
 def keep(connection: Connection, keys: Collection[str]) -> None:
@@ -36,8 +41,14 @@ def keep(connection: Connection, keys: Collection[str]) -> None:
 def release(connection: Connection, keys: Collection[str]) -> None:
     """Call in the transaction that removes the rows which point at these keys, then `purge` them."""
     if keys:
-        insert = upsert(connection, table).on_conflict_do_update(index_elements=["key"], set_={"state": "released"})
-        connection.execute(insert, [{"key": key, "state": "released"} for key in sorted(keys)])
+        _set_state(connection, keys, "released")
+
+
+def _set_state(connection: Connection, keys: Collection[str], state: str) -> None:
+    insert = upsert(connection, table).on_conflict_do_update(
+        index_elements=["key"], set_={"state": state, "created_at": now()}
+    )
+    connection.execute(insert, [{"key": key, "state": state} for key in sorted(keys)])
 
 
 def release_abandoned(store: Store, older_than_s: float) -> None:

@@ -46,11 +46,14 @@ class Store:
         return identity.tie(self.db, self.objects)
 
     def locate_objects(self) -> Objects:
-        """Setting the S3 variables moves nothing: objects stay where this database has put them."""
+        """Setting the S3 variables does not move an embedded store's objects."""
         folder = FolderObjects(self.settings.home / home.OBJECTS, home.reserve_bytes(self.settings.home))
-        if not self.settings.s3_endpoint or identity.belong_together(self.db, folder):
+        if not self.settings.s3_endpoint:
             return folder
-        return self.own_bucket() if not self.db.is_embedded or identity.sample_keys(self.db, 1) else folder
+        # Version 0.1.0 could put an embedded store's objects in a bucket.
+        if self.db.is_embedded and (identity.belong_together(self.db, folder) or not identity.sample_keys(self.db, 1)):
+            return folder
+        return self.own_bucket()
 
     def own_bucket(self) -> Objects:
         from wordsight.store.s3 import S3Objects, connect
@@ -85,7 +88,7 @@ class Store:
         """Wait until no process can still hold `recent` state from before this call."""
         time.sleep(RECENT_S)
 
-    def migrate(self, *, force: bool = False) -> None:
+    def migrate(self, *, force: bool = False, store_id: str | None = None) -> None:
         """Prepare the database and the objects, and tie them together. Safe to run from many processes at once."""
         if self.db.is_embedded:
             self._upgrade_embedded(force=force)
@@ -95,7 +98,7 @@ class Store:
         objects = self.locate_objects()
         if not self.db.is_embedded:
             objects.prepare()
-        identity.tie(self.db, objects, force=force)
+        identity.tie(self.db, objects, force=force, new_id=store_id)
 
     def _upgrade_embedded(self, *, force: bool) -> None:
         folder = self.settings.home
@@ -140,5 +143,7 @@ def open_store(settings: Settings) -> Store:
             if store.db.is_embedded:
                 store.migrate()
             store.objects  # noqa: B018
+        if identity.is_unfinished_copy(store.db):
+            raise Conflict("A copy into this store did not finish. Run `wordsight store copy` or `store backup` again.")
         on_failure.pop_all()
     return store
