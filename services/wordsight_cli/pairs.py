@@ -28,6 +28,15 @@ model_option = click.option(
 )
 
 
+def output_format(path: Path) -> str:
+    """By the name's ending. With any other, JSON Lines."""
+    from wordsight.formats.table_writer import FORMATS
+
+    if (ending := path.suffix.lower().removeprefix(".")) in ("xlsx", "xls", "ods"):
+        raise click.UsageError(f"{path.name}: spreadsheets are read but not written. Name a .csv file instead.")
+    return ending if ending in FORMATS else "jsonl"
+
+
 def stage_scored(path: Path) -> str:
     """As `stage`. SemEval keeps its scores in a second file, so an upload joins the two."""
     from wordsight.formats.pairs import gold_file, read_pairs

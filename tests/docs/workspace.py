@@ -43,6 +43,8 @@ def _pairs(folder):
     english = [f"{who} {does}" for who, does in sentences]
     _lines(folder / "english.txt", english)
     _lines(folder / "spanish.txt", [f"{WHO[who]} {DOES[does]}" for who, does in sentences])
+    tickets = [f"T-{number},{('north', 'south')[number % 2]},{text}" for number, text in enumerate(english * 2)]
+    _lines(folder / "tickets.csv", ["ticket_id,customer,body", *tickets])
     _lines(folder / "questions.txt", [*english[:4], "A dog is running."])
 
 

@@ -15,7 +15,7 @@ from wordsight.formats.column_types import typed
 from wordsight.formats.pairs import read_pairs
 from wordsight.formats.table_writer import FORMATS, write_table
 from wordsight.formats.tables import read_table
-from wordsight.formats.words import TEXT_COLUMNS, read_texts
+from wordsight.formats.texts import TEXT_COLUMNS, text_table
 
 ROWS = [
     {"sku": "007", "note": 'It broke.\nPlease help, it is "urgent"', "price": 19.9, "stock": 3, "sale": True},
@@ -82,7 +82,7 @@ def test_json_columns_may_appear_late_and_mix_types(write, tmp_path):
 def test_a_table_whose_text_column_is_not_certain_asks_for_it(write, name):
     path = write('ticket,customer,complaint\nT-1,north,"Late.\nHelp, please"\nT-2,south,It broke\n', name)
     with pytest.raises(BadInput, match=r"\['ticket', 'customer', 'complaint'\].*--column"):
-        list(read_texts(path))
+        text_table(path)
     for column in ("complaint", "3"):
         texts = [row.values["text"] for row in read_table(path, TEXT_COLUMNS.chosen(column))]
         assert texts == ["Late.\nHelp, please", "It broke"]

@@ -3,7 +3,12 @@ from pydantic import BaseModel
 
 from wordsight.errors import BadInput
 from wordsight.formats.jsonl import read_jsonl
-from wordsight.formats.words import read_dictionary, read_labels, read_texts, read_words
+from wordsight.formats.texts import text_table
+from wordsight.formats.words import read_dictionary, read_labels, read_words
+
+
+def read_texts(path):
+    return [(row.line, row.values["text"]) for row in text_table(path)]
 
 
 @pytest.mark.parametrize(
@@ -37,7 +42,7 @@ def test_two_columns_of_words_need_a_header(write):
 
 def test_texts_are_whole_lines_with_their_numbers(write):
     texts = ["Question?", "Sentence, with a comma", '"Open; quote', 'close"', "# 1 fan", '"Quoted."']
-    assert list(read_texts(write("\n\n".join(texts)))) == list(zip(range(1, 12, 2), texts, strict=True))
+    assert read_texts(write("\n\n".join(texts))) == list(zip(range(1, 12, 2), texts, strict=True))
 
 
 @pytest.mark.parametrize(
@@ -50,7 +55,7 @@ def test_texts_are_whole_lines_with_their_numbers(write):
     ],
 )
 def test_texts_from_a_table(write, content):
-    assert list(read_texts(write(content, "texts.csv"))) == [(2, "One, two"), (3, "Three")]
+    assert read_texts(write(content, "texts.csv")) == [(2, "One, two"), (3, "Three")]
 
 
 def test_labels_in_the_places365_layout_and_plain(write):

@@ -1,7 +1,7 @@
 """Pairs of sentences or words, with or without a score."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from wordsight.errors import BadInput
 from wordsight.formats.layouts import NAME, Columns, Guess, number
-from wordsight.formats.tables import Row, read_table
+from wordsight.formats.tables import Row, Table, read_table
 from wordsight.formats.text import checked_text, fault, read_lines
+from wordsight.formats.texts import text_of, with_ids
 
 _NOUNS = ("sentence", "text", "sent", "s", "question", "word", "w", "phrase", "string")
 _LANGUAGES = {
@@ -44,7 +45,7 @@ def _guess(rows: list[list[str]]) -> Guess:
     positions = dict(zip(("sentence1", "sentence2", "score"), _LAYOUTS[shape], strict=False))
     if shape == "ntt" and len(columns[0]) > 1 and _counts_up(columns[0]):
         del positions["score"]
-    return positions, _is_header(rows[0], shape)
+    return positions, _is_header(rows[0], shape) or (shape == "tt" and _names_over_sentences(rows))
 
 
 def _is_header(row: list[str], shape: str) -> bool:
@@ -54,6 +55,13 @@ def _is_header(row: list[str], shape: str) -> bool:
         return len(set(cells) & _LANGUAGES) == 2 or any(re.fullmatch(r"(sentence|text|word)\W?[12]", c) for c in cells)
     names = [cell for at, cell in enumerate(cells) if cell or at]  # A data frame's index has no name.
     return len(cells) == len(shape) and all(NAME.fullmatch(name) and name not in _NO_VALUE for name in names)
+
+
+def _names_over_sentences(rows: list[list[str]]) -> bool:
+    """`title,title_es` is a header, where the rows below are sentences."""
+    names, texts = rows[0][:2], [cell for row in rows[1:] for cell in row[:2]]
+    sentences = sum(" " in text and not text[0].islower() for text in texts)
+    return 2 * sentences > len(texts) and all(re.fullmatch(r"[a-z]\w*|\w+_\w+", name) for name in names)
 
 
 def _counts_up(cells: list[str]) -> bool:
@@ -88,6 +96,19 @@ def gold_file(path: Path) -> Path | None:
     """The file of scores that lies beside a SemEval input file: `STS.gs.X.txt` for `STS.input.X.txt`."""
     gold = path.with_name(path.name.replace(".input.", ".gs."))
     return gold if gold != path and gold.is_file() else None
+
+
+def pair_table(path: Path, columns: Sequence[str] | None = None) -> Table:
+    """A table to score, with the fields `sentence1` and `sentence2`, and `id` if it has ids."""
+    wanted = _SEMEVAL_COLUMNS if gold_file(path) else replace(PAIR_COLUMNS, advice="say which with --columns A,B")
+    return with_ids(read_table(path, wanted.chosen(*columns or ())))
+
+
+def texts_of_pair(table: Table, row: Row) -> tuple[str, str] | None:
+    """None if either is blank."""
+    _score(table.path, row, required=False)
+    first, second = text_of(table, row, "sentence1"), text_of(table, row, "sentence2")
+    return (first, second) if first and second else None
 
 
 def read_pairs(path: Path, *, scored: bool = False) -> Iterator[Pair]:

@@ -2,7 +2,7 @@
 
 import unicodedata
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
 
@@ -44,6 +44,11 @@ Lang = Annotated[
     AfterValidator(lambda tag: tag.replace("_", "-").partition("-")[0].lower()),
 ]
 """A language tag, reduced to its language: `pt-BR` is `pt`."""
+
+Column = Annotated[str, StringConstraints(min_length=1, max_length=500)]
+"""The name of a column in a user's table."""
+
+TableFormat = Literal["csv", "tsv", "jsonl", "parquet"]
 
 ImageId = Annotated[str, Field(pattern=_IMAGE_ID, description="The SHA-256 of an image's bytes.")]
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Annotated, Literal, NamedTuple
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
-from wordsight.schemas.base import MAX_BATCH, Lang, Name, Schema, Text
+from wordsight.schemas.base import MAX_BATCH, Column, Lang, Name, Schema, TableFormat, Text
 from wordsight.schemas.jobs import Input
 from wordsight.schemas.registry import NewName
 
@@ -128,19 +128,37 @@ class EmbeddingsResponse(Schema):
 
 class ScoreParams(Scorer):
     file: Input
-    """Pairs. The job's `file` is JSON Lines: each pair with its result, in the same order."""
+    """A table of pairs. The job's `file` is the same table with a `score` column."""
+    columns: tuple[Column, Column] | None = None
+    """The two columns of texts, by name or by number from 1, where their names do not tell."""
+    format: TableFormat = "jsonl"
+    """Of the job's `file`."""
 
 
 class MatchParams(Schema):
     texts: Input
-    """A text a line."""
+    """A text a line, or a table."""
+    column: Column | None = None
+    """The column of texts, by name or by number from 1, where its name does not tell."""
     other_texts: Input | None = None
     """With this, each of `texts` gets its best match here. Without it, near-duplicates are found in `texts`."""
+    other_column: Column | None = None
+    """That of `other_texts`, if it is not `column`."""
     threshold: float | None = Field(default=None, ge=0, le=1)
     """Least score of a pair. Default: 0.8 for near-duplicates, and 0 between two files."""
     model: Name = "default"
     neighbours: int = Field(default=10, ge=1, le=100)
     """Nearest texts that may be rescored for each text."""
+    format: TableFormat = "jsonl"
+    """Of the job's `file`, which holds the pairs."""
+    unique: Literal[TableFormat, "txt"] | None = None
+    """Also write `texts` without its near-duplicates, in this format, as the job's `unique_file`."""
+
+    @model_validator(mode="after")
+    def _unique_of_one(self) -> "MatchParams":
+        if self.unique and self.other_texts:
+            raise ValueError("unique goes with one table, not two")
+        return self
 
 
 class TrainParams(Schema):

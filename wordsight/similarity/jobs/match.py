@@ -1,119 +1,81 @@
-"""`match`: near-duplicates in one file of texts, or translations between two."""
+"""`match`: near-duplicates in one table of texts, or translations between two."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import orjson
 
 from wordsight.encoders.arrays import Array
 from wordsight.errors import BadInput
-from wordsight.formats.words import read_texts
+from wordsight.formats.column_types import typed
+from wordsight.formats.table_writer import beside, schema_of, write_json_lines, write_table
+from wordsight.formats.tables import Row
+from wordsight.formats.texts import blank_note, other_columns, row_name, text_of, text_table
 from wordsight.jobs.kind import Kind
 from wordsight.jobs.run import Run
-from wordsight.similarity.embeddings import search_vectors
-from wordsight.similarity.methods.matching import Neighbours, best_for_each, clusters
+from wordsight.similarity.matcher import Matcher
+from wordsight.similarity.methods.matching import best_for_each, clusters
 from wordsight.similarity.models import choose
-from wordsight.similarity.operations import score_pairs
-from wordsight.similarity.schemas import MatchParams, Pair, ScoreOptions
+from wordsight.similarity.schemas import MatchParams
 
 DUPLICATE_THRESHOLD = 0.8
-COSINE_SLACK = 0.2
-"""A neighbour whose cosine is this far under the threshold is not rescored."""
-BEHIND_BEST = 0.1
-"""Nor, between two files, is one this far behind the nearest."""
 
-_AT_ONCE = 2048
+_PAIR_COLUMNS = {"line1": int, "line2": int, "sentence1": str, "sentence2": str, "score": float, "cluster": int}
 
 
 class Texts:
-    """A file's lines. A text that stands on several of them is encoded and matched once."""
+    """A table's rows that have a text. A text that stands in several is encoded and matched once."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, column: str | None) -> None:
+        self.table = text_table(path, column)
         numbers: dict[str, int] = {}
-        rows = [(line, numbers.setdefault(text, len(numbers))) for line, text in read_texts(path)]
+        rows, self.blank = [], []
+        for row in self.table:
+            if text := text_of(self.table, row):
+                rows.append((row.line, numbers.setdefault(text, len(numbers))))
+            else:
+                self.blank.append(row_name(row))
         if not rows:
-            raise BadInput(f"{path.name}: there are no texts in it")
+            raise BadInput(f"{path.name}: there are no texts in the column {self.table.fields['text']}")
         self.distinct = list(numbers)
         self.lines, self.numbers = np.array(rows).T
         self.first_rows = np.unique(self.numbers, return_index=True)[1]
 
-    def entries(self) -> list[tuple[int, str]]:
-        return [(line, self.distinct[number]) for line, number in zip(self.lines.tolist(), self.numbers, strict=True)]
+    def linked(self, cluster_of: list[int], format: str) -> tuple[Any, dict[int, Row]]:
+        """The schema of the columns beside the text, and the rows that are in a cluster, with only those cells."""
+        schema, rows = typed(self.table, format)
+        names = other_columns(self.table)
+        wanted = {line for line, cluster in zip(self.lines.tolist(), cluster_of, strict=True) if cluster}
+        found = {
+            row.line: row._replace(cells={name: row.cells[name] for name in names})
+            for row in rows
+            if row.line in wanted
+        }
+        return [schema.field(name) for name in names], found
 
 
 def match(run: Run, params: MatchParams) -> dict[str, Any]:
-    chosen = choose(run.store, params.model)
-    encoder = chosen.pinned if chosen.recipe else "default@built-in"
-    first = Texts(run.path(params.texts))
-    second = Texts(run.path(params.other_texts)) if params.other_texts else first
-    threshold = (DUPLICATE_THRESHOLD if second is first else 0.0) if params.threshold is None else params.threshold
-    links = _candidates(run, encoder, first, second, params.neighbours, threshold - COSINE_SLACK)
-    scores = _rescore(run, chosen.pinned, links, first.distinct, second.distinct)
-    links, scores = links[scores >= threshold], scores[scores >= threshold]
-    if second is first:
-        entries = first.entries()
-        links, scores = _with_repeats(first, links, scores)
+    first = Texts(run.path(params.texts), params.column)
+    other = params.other_texts and run.path(params.other_texts)
+    second = Texts(other, params.other_column or params.column) if other else first
+    if params.unique == "txt" and len(first.table.names) > 1:
+        raise BadInput("unique: a .txt file cannot hold the table's columns; name a .csv, .jsonl or .parquet file")
+    threshold = (0.0 if other else DUPLICATE_THRESHOLD) if params.threshold is None else params.threshold
+    matcher = Matcher(run, choose(run.store, params.model), threshold, params.neighbours)
+    result: dict[str, Any] = {"model": matcher.model.name, "threshold": threshold}
+    if other:
+        links, scores = _for_each_row(first, second, *matcher.between(first.distinct, second.distinct))
     else:
-        entries = first.entries() + second.entries()
-        links, scores = _for_each_line(first, second, links, scores)
-    cluster_of = clusters(links, len(entries)).tolist()
-
-    pairs = (
-        {"line1": entries[a][0], "line2": entries[b][0], "sentence1": entries[a][1], "sentence2": entries[b][1]}
-        | {"score": score, "cluster": cluster_of[a]}
-        for (a, b), score in zip(links.tolist(), scores.tolist(), strict=True)
-    )
-    members: list[list[dict[str, Any]]] = [[] for _ in range(max(cluster_of))]
-    for row, ((line, text), cluster) in enumerate(zip(entries, cluster_of, strict=True)):
-        if cluster:
-            members[cluster - 1].append({"file": 1 if row < len(first.lines) else 2, "line": line, "text": text})
-    return {
-        "file": _save(run, "pairs.jsonl", pairs),
-        "clusters_file": _save(run, "clusters.jsonl", ({"cluster": n, "texts": m} for n, m in enumerate(members, 1))),
-        "model": chosen.name,
-        "threshold": threshold,
-        "texts": len(entries),
-        "pairs": len(links),
-        "clusters": len(members),
-    }
-
-
-def _vectors(run: Run, encoder: str, texts: list[str]) -> Array:
-    parts = []
-    for start in range(0, len(texts), _AT_ONCE):
-        run.report(stage="encoding", completed=start, of=len(texts))
-        parts.append(search_vectors(run.infer, encoder, texts[start : start + _AT_ONCE]).astype(np.float16))
-    return np.concatenate(parts)
-
-
-def _candidates(run: Run, encoder: str, first: Texts, second: Texts, count: int, least: float) -> Array:
-    """Links between distinct texts."""
-    vectors = _vectors(run, encoder, second.distinct)
-    index = Neighbours(vectors)
-    reach = (count + 1, least) if second is first else (count, least, BEHIND_BEST)
-    queries = vectors if second is first else _vectors(run, encoder, first.distinct)
-    parts = []
-    for start in range(0, len(queries), _AT_ONCE):
-        run.report(stage="searching", completed=start, of=len(queries))
-        parts.append(index.links(queries[start : start + _AT_ONCE], *reach) + np.array([start, 0]))
-    links = np.concatenate(parts)
-    return np.unique(np.sort(links[links[:, 0] != links[:, 1]]), axis=0) if second is first else links
-
-
-def _rescore(run: Run, model: str, links: Array, first: list[str], second: list[str]) -> Array:
-    """In the order of their clusters, so that the links which share a text also share its forward pass."""
-    ends = links + np.array([0, 0 if second is first else len(first)])
-    order = np.argsort(clusters(ends, len(first) + len(second))[links[:, 0]], kind="stable")
-    scores = np.empty(len(links))
-    for start in range(0, len(links), _AT_ONCE):
-        run.report(stage="rescoring", completed=start, of=len(links))
-        part = order[start : start + _AT_ONCE]
-        pairs: list[Pair] = [(first[a], second[b]) for a, b in links[part]]
-        results = run.infer(score_pairs, ScoreOptions(model), pairs)
-        scores[part] = [result.score for result in results]
-    return scores
+        vectors = matcher.encode(first.distinct)
+        links, scores = matcher.within(first.distinct, vectors)
+        if params.unique:
+            result |= _save_unique(run, first, matcher.distinct(first.distinct, vectors, links), params.unique)
+        links, scores = _with_repeats(first, links, scores)
+    sides = [first, second] if other else [first]
+    result |= {"skipped": sum(len(side.blank) for side in sides)}
+    result |= {"notes": [note for side in sides for note in blank_note(side.table, side.blank)]}
+    return result | _save_links(run, sides, links, scores, params.format)
 
 
 def _with_repeats(texts: Texts, links: Array, scores: Array) -> tuple[Array, Array]:
@@ -125,8 +87,8 @@ def _with_repeats(texts: Texts, links: Array, scores: Array) -> tuple[Array, Arr
     return links[order], scores[order]
 
 
-def _for_each_line(first: Texts, second: Texts, links: Array, scores: Array) -> tuple[Array, Array]:
-    """A link from each row of the first file that has a match. The second file's rows are numbered after them."""
+def _for_each_row(first: Texts, second: Texts, links: Array, scores: Array) -> tuple[Array, Array]:
+    """A link from each row of the first table that has a match. The second table's rows are numbered after them."""
     kept = best_for_each(links, scores)
     link_of = np.full(len(first.distinct), -1)
     link_of[links[kept, 0]] = kept
@@ -135,10 +97,45 @@ def _for_each_line(first: Texts, second: Texts, links: Array, scores: Array) -> 
     return np.column_stack([rows, len(first.lines) + second.first_rows[links[own, 1]]]), scores[own]
 
 
-def _save(run: Run, name: str, rows: Iterable[dict[str, Any]]) -> str:
-    with (run.scratch / name).open("wb") as file:
-        file.writelines(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE) for row in rows)
-    return run.save(run.scratch / name)
+def _save_unique(run: Run, texts: Texts, kept: Array, format: str) -> dict[str, Any]:
+    """Rows with a blank text are no duplicates, and stay."""
+    dropped = set(np.delete(texts.lines, texts.first_rows[kept]).tolist())
+    schema, rows = typed(texts.table, format)
+    write_table(path := run.scratch / f"unique.{format}", schema, (r.cells for r in rows if r.line not in dropped))
+    return {"unique_file": run.save(path), "dropped": len(dropped)}
+
+
+def _save_links(run: Run, sides: list[Texts], links: Array, scores: Array, format: str) -> dict[str, Any]:
+    """Write the pairs and the clusters. Links count through the rows of one table, and then the other's."""
+    cluster_of = clusters(links, sum(len(side.lines) for side in sides)).tolist()
+    fields, entries, start = [], {}, 0
+    for file, side in enumerate(sides, 1):
+        own_fields, rows = side.linked(cluster_of[start : start + len(side.lines)], format)
+        fields.append(own_fields)
+        for at, (line, number) in enumerate(zip(side.lines.tolist(), side.numbers, strict=True), start):
+            if row := rows.get(line):
+                entries[at] = {"file": file, "line": line, "text": side.distinct[number]}
+                entries[at] |= {"external_id": row.values["id"]} if "id" in row.values else {}
+                entries[at] |= {"columns": row.cells} if row.cells else {}
+        start += len(side.lines)
+    numbered = [own.with_name(f"{own.name}{end}") for end in (1, 2) for own in fields[0 if end == 1 else -1]]
+    schema = schema_of([*_PAIR_COLUMNS.items(), *beside(numbered, _PAIR_COLUMNS)])
+
+    def pairs() -> Iterator[dict[str, Any]]:
+        for (a, b), score in zip(links.tolist(), scores.tolist(), strict=True):
+            one, other = entries[a], entries[b]
+            ours = (one["line"], other["line"], one["text"], other["text"], score, cluster_of[a])
+            theirs = (*one.get("columns", {}).values(), *other.get("columns", {}).values())
+            yield dict(zip(schema.names, (*ours, *theirs), strict=True))
+
+    write_table(pairs_file := run.scratch / f"pairs.{format}", schema, pairs())
+    members: list[list[dict[str, Any]]] = [[] for _ in range(max(cluster_of))]
+    for at, entry in entries.items():
+        members[cluster_of[at] - 1].append(entry)
+    groups = ({"cluster": number, "texts": texts} for number, texts in enumerate(members, 1))
+    write_json_lines(clusters_file := run.scratch / "clusters.jsonl", groups)
+    counts = {"texts": len(cluster_of), "pairs": len(links), "clusters": len(members)}
+    return {"file": run.save(pairs_file), "clusters_file": run.save(clusters_file), **counts}
 
 
 KIND = Kind(MatchParams, finish=match, finish_queue="train")

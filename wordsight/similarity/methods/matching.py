@@ -50,6 +50,14 @@ def best_for_each(links: Array, scores: Array) -> Array:
     return np.asarray(order[np.unique(links[order, 0], return_index=True)[1]])
 
 
+def duplicates_of_earlier(links: Array, size: int) -> Array:
+    """Which of `size` positions are linked to an earlier one that is itself no duplicate."""
+    duplicate = np.zeros(size, bool)
+    for earlier, later in sorted(links.tolist()):
+        duplicate[later] |= not duplicate[earlier]
+    return duplicate
+
+
 def clusters(links: Array, size: int) -> Array:
     """For each of `size` positions, the number of its linked group, counted from 1 in order; 0 if it has no link."""
     from scipy.sparse import coo_array

@@ -1,0 +1,82 @@
+"""Linking the texts of one table, or of two: candidates by their vectors, then scores by the model."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from wordsight.encoders.arrays import Array
+from wordsight.jobs.run import Run
+from wordsight.similarity.embeddings import search_vectors
+from wordsight.similarity.methods.matching import Neighbours, clusters, duplicates_of_earlier
+from wordsight.similarity.models import Chosen
+from wordsight.similarity.operations import score_pairs
+from wordsight.similarity.schemas import Pair, ScoreOptions
+
+COSINE_SLACK = 0.2
+"""A neighbour whose cosine is this far under the threshold is not rescored."""
+BEHIND_BEST = 0.1
+"""Nor, between two tables, is one this far behind the nearest."""
+
+_AT_ONCE = 2048
+
+
+@dataclass
+class Matcher:
+    """A link is a row of [first, second] positions in lists of distinct texts."""
+
+    run: Run
+    model: Chosen
+    threshold: float
+    neighbours: int
+    _scores: dict[Pair, float] = field(default_factory=dict)
+
+    def encode(self, texts: list[str]) -> Array:
+        encoder = self.model.pinned if self.model.recipe else "default@built-in"
+        parts = []
+        for start in range(0, len(texts), _AT_ONCE):
+            self.run.report(stage="encoding", completed=start, of=len(texts))
+            parts.append(search_vectors(self.run.infer, encoder, texts[start : start + _AT_ONCE]).astype(np.float16))
+        return np.concatenate(parts)
+
+    def within(self, texts: list[str], vectors: Array) -> tuple[Array, Array]:
+        """The links that reach the threshold, each from the earlier text, and their scores."""
+        links = self._candidates(vectors, vectors, self.neighbours + 1)
+        return self._rescore(np.unique(np.sort(links[links[:, 0] != links[:, 1]]), axis=0), texts, texts)
+
+    def between(self, first: list[str], second: list[str]) -> tuple[Array, Array]:
+        links = self._candidates(self.encode(first), self.encode(second), self.neighbours, BEHIND_BEST)
+        return self._rescore(links, first, second)
+
+    def distinct(self, texts: list[str], vectors: Array, links: Array) -> Array:
+        """Which texts to keep, so that each of the others is a near-duplicate of an earlier one.
+
+        Among more copies than `neighbours`, some are not linked directly. So those kept are matched again.
+        """
+        kept = np.ones(len(texts), bool)
+        while len(links):
+            kept &= ~duplicates_of_earlier(links, len(texts))
+            left = np.intersect1d(np.flatnonzero(kept), links)
+            links = left[self.within([texts[at] for at in left], vectors[left])[0]]
+        return kept
+
+    def _candidates(self, queries: Array, vectors: Array, count: int, behind_best: float = 2.0) -> Array:
+        index, parts = Neighbours(vectors), []
+        for start in range(0, len(queries), _AT_ONCE):
+            self.run.report(stage="searching", completed=start, of=len(queries))
+            found = index.links(queries[start : start + _AT_ONCE], count, self.threshold - COSINE_SLACK, behind_best)
+            parts.append(found + np.array([start, 0]))
+        return np.concatenate(parts)
+
+    def _rescore(self, links: Array, first: list[str], second: list[str]) -> tuple[Array, Array]:
+        """In the order of their clusters, so that the links which share a text also share its forward pass."""
+        ends = links + np.array([0, 0 if second is first else len(first)])
+        order = np.argsort(clusters(ends, len(first) + len(second))[links[:, 0]], kind="stable")
+        pairs: list[Pair] = [(first[a], second[b]) for a, b in links.tolist()]
+        new = [pairs[at] for at in order if pairs[at] not in self._scores]
+        for start in range(0, len(new), _AT_ONCE):
+            self.run.report(stage="rescoring", completed=start, of=len(new))
+            part = new[start : start + _AT_ONCE]
+            results = self.run.infer(score_pairs, ScoreOptions(self.model.pinned), part)
+            self._scores.update(zip(part, (result.score for result in results), strict=True))
+        scores = np.array([self._scores[pair] for pair in pairs])
+        return links[scores >= self.threshold], scores[scores >= self.threshold]
