@@ -51,6 +51,8 @@ class Settings(BaseSettings):
     """S3 access key."""
     s3_secret_key: SecretStr | None = None
     """S3 secret key."""
+    s3_use_role: bool = False
+    """In place of keys, take credentials from the AWS role of this machine, task or pod."""
     s3_bucket: str = "wordsight"
     """Bucket that holds images, shards, files and trained models."""
     s3_region: str | None = None
@@ -61,6 +63,8 @@ class Settings(BaseSettings):
     """Access key for `s3://` sources. It needs only to list and read."""
     source_s3_secret_key: SecretStr | None = None
     """Secret key for `s3://` sources."""
+    source_s3_use_role: bool = False
+    """In place of keys, read `s3://` sources with the AWS role of this machine, task or pod."""
     source_s3_region: str | None = None
     """Region of `s3://` sources, where their server needs one."""
     redis_url: SecretStr | None = None

@@ -96,6 +96,12 @@ def test_a_process_with_a_wrong_secret_leaves_the_job_to_others(store, settings,
     assert drain(store, job_id)["counts"]["done"] == 1
 
 
+def test_a_worker_that_may_not_write_does_not_start(store, proxy, cli):
+    proxy.refuse = lambda method, _: s3_error(403, "AccessDenied") if method == "PUT" else None
+    worker = cli("worker")
+    assert (worker.code, "AccessDenied" in worker.err) == (1, True)
+
+
 def test_a_wrong_redis_password_is_an_error_at_once(store, cluster_env, cli, monkeypatch):
     monkeypatch.setenv("WORDSIGHT_REDIS_URL", f"redis://:hunter2@{cluster_env['WORDSIGHT_REDIS_URL'].split('@')[-1]}")
     for command in ("compact", "worker"):

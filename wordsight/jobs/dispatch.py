@@ -43,7 +43,7 @@ def active_jobs(store: Store) -> list[str]:
 
 
 def next_chunk(store: Store, queue: Queue, job_ids: Sequence[str]) -> int | None:
-    """The oldest waiting chunk of one of these jobs, which take turns by chance."""
+    """The oldest waiting chunk of one of these jobs, tried in random order so that none starves."""
     query = select(chunks.c.id).where(chunks.c.queue == queue, _WAITING).order_by(chunks.c.id)
     for job_id in random.sample(job_ids, len(job_ids)):
         if row := store.db.first(query.where(chunks.c.job_id == job_id)):
@@ -58,7 +58,7 @@ def jobs_to_send(store: Store) -> list[str]:
 
 
 def send_waiting(store: Store, send: Callable[[list[Message]], None], job_id: str) -> None:
-    """Fill a job's windows. Chunks are marked and committed first; `forget_sent` finds any that a crash leaves so."""
+    """Fill a job's windows. Chunks are marked as sent first; after a crash in between, `forget_sent` unmarks them."""
     messages: list[Message] = []
     for queue, in_broker in store.db.all(_WINDOWS.params(job_id=job_id)):
         if in_broker < WINDOW:
@@ -74,7 +74,7 @@ def send_waiting(store: Store, send: Callable[[list[Message]], None], job_id: st
 
 
 def forget_sent(store: Store, queue: Queue, before: float | None, slack_s: float) -> None:
-    """Treat as lost a queue's unclaimed messages from well before that time, or before now, to send them again."""
+    """Unmark the chunks sent over `slack_s` before `before` (default: now): their messages must have been lost."""
     stale = chunks.c.sent_at < (now() if before is None else before) - slack_s
     _mark(store, select(chunks.c.id).where(chunks.c.queue == queue, stale), None)
 

@@ -1,24 +1,24 @@
-"""The one step that every runner repeats: claim a chunk, work on it, record what happened."""
+"""What every worker repeats: claim a chunk, work on it, record what happened."""
 
 import time
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import structlog
-from sqlalchemy import bindparam, select
+from sqlalchemy import select
 
 from wordsight.errors import Misconfigured, StoreAway, Unstorable, WordsightError
-from wordsight.jobs.chunks import add_chunk, add_counts, add_item_chunks, end_job, finish_if_last
+from wordsight.jobs import phases
+from wordsight.jobs.chunks import add_item_chunks, end_job
 from wordsight.jobs.discovery import find_kind
-from wordsight.jobs.kind import Item, Kind, Outcome, failed, forward
+from wordsight.jobs.kind import Item, Outcome, failed
 from wordsight.jobs.leases import HERE, Lease, claim
-from wordsight.jobs.rows import PLANNING, item_key, lock_job
-from wordsight.jobs.run import Interrupted, Run, checkpoint_key
-from wordsight.store.sql import batched, now, storable, upsert
+from wordsight.jobs.rows import lock_job
+from wordsight.jobs.run import Interrupted, Run
+from wordsight.store.sql import now, storable
 from wordsight.store.store import Store
-from wordsight.store.tables import chunks, items, jobs
+from wordsight.store.tables import items, jobs
 
 PROBE_KEY = "wordsight-probe"
 
@@ -88,7 +88,8 @@ def _work(lease: Lease, dispatch: Callable[[], None]) -> None:
         with lease.committing(last=False) as connection:
             connection.execute(jobs.update().where(jobs.c.id == job.id).values(status="running", started_at=now()))
     if job.outage:
-        _probe_objects(store)
+        # Find out before the chunk's downloads are repeated.
+        probe_objects(store)
         _set_outage(lease, None)
     kind = find_kind(job.kind)
     rows = _items(lease)
@@ -101,12 +102,12 @@ def _work(lease: Lease, dispatch: Callable[[], None]) -> None:
     params = kind.params.model_validate(job.params)
     with Run(store, job, lease.lost) as run:
         if lease.phase == "plan":
-            _plan(lease, kind, run, params, dispatch)
+            phases.plan(lease, kind, run, params, dispatch)
         elif lease.phase == "items":
             chunk = [Item(row.name, row.data, row.size) for row in rows]
-            _record(lease, kind, rows, kind.steps[lease.step].run(run, params, chunk))
+            phases.record_outcomes(lease, kind, rows, kind.steps[lease.step].run(run, params, chunk))
         else:
-            _finish(lease, kind.finish(run, params) if kind.finish else None)
+            phases.finish(lease, kind.finish(run, params) if kind.finish else None)
 
 
 def _set_outage(lease: Lease, cause: str | None) -> None:
@@ -114,8 +115,8 @@ def _set_outage(lease: Lease, cause: str | None) -> None:
         connection.execute(jobs.update().where(jobs.c.id == lease.job_id).values(outage=cause and storable(cause)))
 
 
-def _probe_objects(store: Store) -> None:
-    """Raise while objects cannot be written, so that an outage does not repeat a chunk's downloads."""
+def probe_objects(store: Store) -> None:
+    """Raise unless objects can be written."""
     store.objects.put(PROBE_KEY, b"probe")
     store.objects.delete([PROBE_KEY])
 
@@ -132,74 +133,12 @@ def _items(lease: Lease) -> list[Any]:
     return lease.store.db.all(query.order_by(items.c.id)) if lease.phase == "items" else []
 
 
-def _plan(lease: Lease, kind: Kind[Any], run: Run, params: Any, dispatch: Callable[[], None]) -> None:
-    assert kind.plan is not None
-    for batch in batched(kind.plan(run, params), kind.chunk_size):
-        with lease.committing(last=False) as connection:
-            chunk_id = add_chunk(connection, lease.job_id, kind, "items")
-            insert = upsert(connection, items).on_conflict_do_nothing().returning(items.c.status, items.c.size)
-            added = connection.execute(insert, [_planned(lease, chunk_id, item) for item in batch]).all()
-            if not any(row.status == "pending" for row in added):
-                connection.execute(chunks.delete().where(chunks.c.id == chunk_id))
-            counts = _tally([(row.status, row.size) for row in added])
-            add_counts(connection, lease.job_id, counts | {"total": sum(row.size for row in added)})
-        dispatch()
-    with lease.committing() as connection:
-        connection.execute(jobs.update().where(jobs.c.id == lease.job_id).values(planned=True))
-        finish_if_last(connection, lease.job_id, kind)
-
-
-def _planned(lease: Lease, chunk_id: int, item: Item) -> dict[str, Any]:
-    key = item_key(item.key or [item.name, item.data])
-    row = {"job_id": lease.job_id, "key": key, "name": storable(item.name), "size": item.size}
-    if item.outcome:
-        return row | _ending(item.outcome, item.data) | {"step": PLANNING}
-    return row | _ending(forward(item.data), item.data) | {"step": 0, "chunk_id": chunk_id}
-
-
-def _ending(outcome: Outcome, data: Any) -> dict[str, Any]:
-    """An item's columns after an outcome. A failed item keeps its data, for a retry."""
-    texts = {"cause": outcome.cause, "host": outcome.host, "detail": outcome.detail}
-    kept = {"status": outcome.status, "data": data if outcome.status == "failed" else outcome.data, "chunk_id": None}
-    return kept | {column: text and storable(text) for column, text in texts.items()}
-
-
-def _tally(ended: Sequence[tuple[str, int]]) -> dict[str, int]:
-    counts: Counter[str] = Counter()
-    for status, size in ended:
-        counts[status] += size
-    return {status: counts[status] for status in ("done", "skipped", "failed")}
-
-
-def _record(lease: Lease, kind: Kind[Any], rows: list[Any], outcomes: Sequence[Outcome]) -> None:
-    pairs = list(zip(rows, outcomes, strict=True))
-    with lease.committing() as connection:
-        update = items.update().where(items.c.id == bindparam("item_id"))
-        connection.execute(update, [{"item_id": row.id} | _ending(outcome, row.data) for row, outcome in pairs])
-        add_counts(connection, lease.job_id, _tally([(outcome.status, row.size) for row, outcome in pairs]))
-        if onward := [row.id for row, outcome in pairs if outcome.status == "pending"]:
-            add_item_chunks(connection, lease.job_id, kind, lease.step + 1, onward, kind.chunk_size)
-        else:
-            finish_if_last(connection, lease.job_id, kind)
-
-
-def _finish(lease: Lease, result: dict[str, Any] | None) -> None:
-    with lease.committing() as connection:
-        job = lock_job(connection, lease.job_id)
-        if job.failed and job.failed == job.total:
-            end_job(connection, job.id, "failed", result=result, error="Every item failed.")
-        else:
-            end_job(connection, job.id, "succeeded", result=result)
-    lease.store.objects.delete([checkpoint_key(lease.job_id)])
-    log.info("job finished", kind=job.kind, done=job.done, skipped=job.skipped, failed=job.failed)
-
-
 def _give_up(lease: Lease, outcome: Outcome, http_status: int = 500) -> None:
     """Fail the chunk's items, or the job if the chunk is its plan or finish."""
     if rows := _items(lease):
         job = lease.store.db.first(select(jobs.c.kind).where(jobs.c.id == lease.job_id))
         assert job is not None
-        _record(lease, find_kind(job.kind), rows, [outcome] * len(rows))
+        phases.record_outcomes(lease, find_kind(job.kind), rows, [outcome] * len(rows))
     else:
         _fail_job(lease, f"{outcome.cause}: {outcome.detail}", http_status)
 

@@ -1,11 +1,9 @@
 """The object store on any S3 server."""
 
 import io
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import urllib3
 from minio import Minio
@@ -13,7 +11,6 @@ from minio.deleteobjects import DeleteObject
 from minio.error import InvalidResponseError, S3Error, ServerError
 
 from wordsight.errors import BadInput, Misconfigured, NotFound, StoreAway, Unstorable, WordsightError
-from wordsight.settings import Settings
 from wordsight.store.objects import BLOCK
 
 PASSING_CODES = (
@@ -25,42 +22,6 @@ PASSING_CODES = (
     "TooManyRequests",
 )
 REFUSED_CREDENTIALS = ("ExpiredToken", "InvalidAccessKeyId", "InvalidToken", "SignatureDoesNotMatch")
-RETRIES = urllib3.Retry(
-    total=2,
-    backoff_factor=0.2,
-    status_forcelist=(429, 500, 502, 503, 504),
-    raise_on_status=False,
-    # A long pause would be sat out here in silence. A job waits instead, and says why.
-    respect_retry_after_header=False,
-)
-_ENDPOINT = re.compile(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?/?")
-
-
-def connect(settings: Settings, *, for_sources: bool = False) -> Minio:
-    """A client of the store's S3 server, or of the one that users' own buckets are read from."""
-    prefix = "source_s3" if for_sources and settings.source_s3_endpoint else "s3"
-    url, access_key, secret_key, region = (
-        getattr(settings, f"{prefix}_{name}") for name in ("endpoint", "access_key", "secret_key", "region")
-    )
-    variable = f"WORDSIGHT_{'SOURCE_S3' if for_sources and not url else prefix.upper()}"
-    if not _ENDPOINT.fullmatch(url or ""):
-        raise BadInput(f"Set {variable}_ENDPOINT to the S3 server's URL, such as https://s3.example.org")
-    if (access_key is None) != (secret_key is None):
-        raise BadInput(f"Set both {variable}_ACCESS_KEY and {variable}_SECRET_KEY.")
-    endpoint = urlsplit(url)
-    return Minio(
-        endpoint=endpoint.netloc,
-        secure=endpoint.scheme == "https",
-        access_key=access_key and access_key.get_secret_value(),
-        secret_key=secret_key and secret_key.get_secret_value(),
-        region=region,
-        # The client's own defaults wait five minutes, five times over.
-        http_client=urllib3.PoolManager(
-            maxsize=32,
-            timeout=urllib3.Timeout(connect=3, read=30),
-            retries=RETRIES,
-        ),
-    )
 
 
 class S3Objects:

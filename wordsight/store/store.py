@@ -56,7 +56,8 @@ class Store:
         return self.own_bucket()
 
     def own_bucket(self) -> Objects:
-        from wordsight.store.s3 import S3Objects, connect
+        from wordsight.store.s3 import S3Objects
+        from wordsight.store.s3_client import connect
 
         return S3Objects(connect(self.settings), self.settings.s3_bucket)
 
@@ -68,7 +69,7 @@ class Store:
 
     @cached_property
     def _sources_s3(self) -> "Minio":
-        from wordsight.store.s3 import connect
+        from wordsight.store.s3_client import connect
 
         return connect(self.settings, for_sources=True)
 

@@ -1,4 +1,4 @@
-"""The embedded runner: a loop over the same step that a Celery task calls, in a few threads."""
+"""The embedded runner: a loop over the same `step` that a Celery task calls, in a few threads."""
 
 import os
 import secrets

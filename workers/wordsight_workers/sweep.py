@@ -34,7 +34,7 @@ class Sweeper:
             presence.announce(self._store, self._worker)
             release_dead_owners(self._store, self._worker.name)
             if self._is_waiting:
-                # Sweep next time: first, heartbeats get a moment to renew the leases that ran out in the outage.
+                # Skip this round, so that heartbeats can first renew the leases that ran out during the outage.
                 log.info("the sweep resumes")
                 self._is_waiting = False
             else:

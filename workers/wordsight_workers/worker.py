@@ -28,6 +28,7 @@ from celery.exceptions import SecurityWarning
 
 from wordsight import __version__
 from wordsight.errors import Misconfigured, StoreAway, Unavailable, WordsightError
+from wordsight.jobs.engine import probe_objects
 from wordsight.jobs.kind import Queue
 from wordsight.jobs.leases import hand_back
 from wordsight.jobs.presence import Worker
@@ -90,7 +91,7 @@ def run_embedded(store: Store, queues: tuple[Queue, ...], stop: threading.Event,
 def _check_objects(store: Store) -> None:
     """Refuse to start with settings that would fail every job taken. An outage is no reason: it passes."""
     try:
-        store.objects.check()
+        probe_objects(store)
     except Misconfigured:
         raise
     except StoreAway as error:
