@@ -5,7 +5,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any, Literal, NamedTuple
 
 import httpx2
@@ -14,7 +14,7 @@ from sqlalchemy.exc import DBAPIError
 
 from wordsight.encoders.runtime import uses_cuda
 from wordsight.encoders.specs import feature_names
-from wordsight.errors import BadInput, Conflict, Forbidden, WordsightError
+from wordsight.errors import BadInput, Conflict, Forbidden, NotFound, WordsightError
 from wordsight.jobs import records
 from wordsight.jobs.delays import BEHIND_OTHERS
 from wordsight.jobs.dispatch import queue_depths
@@ -104,6 +104,9 @@ def _objects(store: Store) -> Finding:
     if store.db.is_embedded and not (settings.home / home.DATABASE).exists():
         return Finding("objects", "ok", f"the folder {settings.home / home.OBJECTS} will be made at first use")
     if not store.db.is_current():
+        if settings.s3_endpoint and not store.db.is_embedded:
+            with suppress(NotFound):  # `migrate` makes the bucket, but needs a server that takes the keys.
+                store.own_bucket().check()
         return Finding("objects", "warning", "Not checked until the database is upgraded.", "Run `wordsight migrate`.")
     where = store.objects
     sample = sample_keys(store.db, SAMPLED_OBJECTS)
