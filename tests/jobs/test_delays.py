@@ -32,7 +32,7 @@ def test_a_job_whose_runner_died_says_so_everywhere(store, cli):
         presence.announce(store, presence.Worker(f"{HERE} {ended.pid} token", list(QUEUES), "1", 0))
     shown = cli("jobs", "show", job_id).out
     assert "waiting for a worker" in shown and f"wordsight jobs wait {job_id}" in shown
-    assert "running" not in shown.splitlines()[0]
+    assert "running" not in shown
     assert "waiting for a worker" in cli("jobs", "list").out
     doctor = cli("doctor")
     assert (doctor.code, job_id in doctor.out) == (1, True)

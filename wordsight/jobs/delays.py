@@ -37,9 +37,9 @@ def waiting_for(store: Store, job: JobRow) -> str | None:
         except Unavailable as error:
             return f"the broker. {error}"
     if unserved and store.settings.redis_url:
-        return f"a worker. No worker is running for its queue: start `wordsight worker --queues {','.join(unserved)}`."
+        return f"a worker. No worker is alive for its queue: start `wordsight worker --queues {','.join(unserved)}`."
     if unserved:
-        return f"a worker. No worker is running it: go on with `wordsight jobs wait {job.id}`."
+        return f"a worker. No worker is alive to take it: go on with `wordsight jobs wait {job.id}`."
     if job.outage:
         return f"the store. {job.outage}"
     busy = select(chunks.c.id).where(~ours, chunks.c.queue.in_(needed), RUNNING)

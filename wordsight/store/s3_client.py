@@ -5,7 +5,8 @@ from urllib.parse import urlsplit
 
 import urllib3
 from minio import Minio
-from minio.credentials import Credentials, IamAwsProvider
+from minio.credentials.credentials import Credentials
+from minio.credentials.providers import IamAwsProvider
 
 from wordsight.errors import BadInput, Misconfigured, StoreAway
 from wordsight.settings import Settings
