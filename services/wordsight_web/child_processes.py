@@ -43,8 +43,11 @@ def main(role: str, sockets: Path) -> None:
     configure_logs(settings.log_level)
     store = open_store(settings)
     if role == "inference":
-        threading.Thread(target=listen, args=(sockets / _NETWORKS_SOCKET, in_process(store)), daemon=True).start()
-        listen(sockets / REQUESTS_SOCKET, Batcher(in_process(store), settings.max_waiting_items))
+        # Beside a turn of pure Python, another waits this long for the interpreter after each NumPy call or query.
+        sys.setswitchinterval(0.0005)
+        batcher = Batcher(in_process(store), settings.max_waiting_items)
+        threading.Thread(target=listen, args=(sockets / _NETWORKS_SOCKET, batcher.for_job), daemon=True).start()
+        listen(sockets / REQUESTS_SOCKET, batcher)
     else:
         os.nice(5)  # Someone is waiting for a request; nobody is for a backfill.
         load_networks_with(remote_loader(RemoteInfer(sockets / _NETWORKS_SOCKET)))

@@ -6,15 +6,14 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from wsgiref.types import WSGIApplication
 
 import structlog
 from granian import Granian
-from granian.constants import HTTPModes, Interfaces
+from granian.constants import HTTPModes, Interfaces, PyRuntimes
 from granian.log import LogLevels
 
 from wordsight.errors import BadInput, WordsightError
@@ -25,7 +24,7 @@ from wordsight.store.store import open_store
 from wordsight_web.app import create_app
 from wordsight_web.backend import Backend
 from wordsight_web.child_processes import REQUESTS_SOCKET, exit_with_parent
-from wordsight_web.connections import announcing_closes
+from wordsight_web.gateway import as_rsgi
 
 THREADS = WAITING_THREADS + 32
 """Some always stay free for cached requests."""
@@ -56,7 +55,8 @@ def serve(settings: Settings, address: str, port: int) -> None:
             "wordsight",
             address=address,
             port=port,
-            interface=Interfaces.WSGI,
+            interface=Interfaces.RSGI,
+            py_runtime=PyRuntimes.threading,
             http=HTTPModes.http1,
             websockets=False,
             workers=settings.web_processes,
@@ -77,11 +77,11 @@ def serve(settings: Settings, address: str, port: int) -> None:
                 ) from None
 
 
-def _load_app(inference_socket: Path) -> WSGIApplication:
+def _load_app(inference_socket: Path) -> Callable[..., None]:
     settings = load_settings()
     configure_logs(settings.log_level)
     exit_with_parent()
-    return announcing_closes(create_app(Backend(open_store(settings), RemoteInfer(inference_socket))))
+    return as_rsgi(create_app(Backend(open_store(settings), RemoteInfer(inference_socket))))
 
 
 @contextmanager

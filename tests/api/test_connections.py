@@ -1,11 +1,14 @@
-"""A client that pools connections must be told of each one that the server is about to close."""
+"""The real server and its connections: their closing by either side, and what comes through them."""
 
+import json
+import random
 from contextlib import closing
 from http.client import HTTPConnection
 
+import psutil
 import pytest
 
-from tests.support.harness import Served
+from tests.support.harness import Served, eventually
 from tests.support.pictures import jpeg
 
 ROUNDS = 20
@@ -58,3 +61,45 @@ def test_a_connection_is_kept_while_bodies_are_read_whole(server):
             with connection.getresponse() as reply:
                 reply.read()
                 assert (reply.status, reply.getheader("Connection")) == (status, None)
+
+
+def test_work_stops_when_its_client_hangs_up(server):
+    pairs = [[f"{number} " + "word " * 3990] * 2 for number in range(400)]
+    children = psutil.Process(server.process.pid).children()
+    (inference,) = (child for child in children if "inference" in child.cmdline())
+
+    def is_working():
+        return inference.cpu_percent(1) > 5
+
+    server.client.similarity([("a cat", "a dog")])
+    with connect(server) as connection:
+        body = json.dumps({"pairs": [[first, second + "end"] for first, second in pairs]})
+        connection.request("POST", "/v1/similarity", body, {"Authorization": f"Bearer {server.key}"})
+        eventually(is_working)
+        assert len(server.client.similarity([("a cat", "a bird")])) == 1
+    eventually(lambda: not is_working(), timeout_s=30)
+    assert "Traceback" not in server.log.read_text()
+
+
+@pytest.mark.parametrize(
+    ("path", "headers", "status", "said"),
+    [
+        ("/v1/jobs/caf%C3%A9", {}, 404, "café"),
+        ("/v1/jobs/%FF", {}, 404, "job"),
+        ("/v1/images?collection=caf%C3%A9", {}, 404, "café"),
+        ("/v1/collections", {"User-Agent": "café".encode()}, 200, "collections"),
+        ("/v1/collections", {"Authorization": b"Bearer \xff"}, 401, "key"),
+    ],
+)
+def test_paths_and_headers_outside_ascii(server, path, headers, status, said):
+    with connect(server) as connection:
+        connection.request("GET", path, None, {"Authorization": f"Bearer {server.key}"} | headers)
+        with connection.getresponse() as reply:
+            assert (reply.status, said in reply.read().decode()) == (status, True)
+
+
+def test_a_file_sent_in_odd_blocks_comes_back_whole(server):
+    data = random.Random(0).randbytes(3_000_001)
+    blocks = (data[start : start + 70_001] for start in range(0, len(data), 70_001))
+    file_id = server.http.post("/v1/files?name=a.bin", content=blocks).json()["id"]
+    assert server.http.get(f"/v1/files/{file_id}").content == data

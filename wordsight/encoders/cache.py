@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from wordsight.errors import Unavailable
+from wordsight.turns import set_aside
 
 T = TypeVar("T")
 
@@ -17,10 +18,11 @@ _locks: dict[Hashable, threading.Lock] = {}
 
 def once(key: Hashable, make: Callable[[], T]) -> T:
     """Threads that want the same thing wait for one `make`. Others do not wait, and a failure is not kept."""
-    with _locks.setdefault(key, threading.Lock()):
-        if key not in _made:
-            _made[key] = make()
-        return cast(T, _made[key])
+    if key not in _made:
+        with set_aside(), _locks.setdefault(key, threading.Lock()):
+            if key not in _made:
+                _made[key] = make()
+    return cast(T, _made[key])
 
 
 def cached_folder(folder: Path, fill: Callable[[Path], None]) -> Path:
@@ -32,7 +34,7 @@ def cached_folder(folder: Path, fill: Callable[[Path], None]) -> Path:
     try:
         drafts = folder.parent / ".drafts" / folder.name
         drafts.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{drafts}.lock"):
+        with set_aside(), FileLock(f"{drafts}.lock"):
             if not folder.is_dir():
                 drafts.mkdir(exist_ok=True)
                 try:

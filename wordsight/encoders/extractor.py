@@ -74,7 +74,7 @@ class Extractor(Generic[Spec]):
     output: Output = "vector"
     parquet_type: Callable[[Any], Any] = vector_type
     """From the `pyarrow` module to the type of its column in an export."""
-    cost_s: float = 0.2
+    cost_s: float = 0.1
     """About how long one image takes on two cores."""
 
 

@@ -1,6 +1,7 @@
 """The one runtime: a network is loaded once, on the best device, and takes batches from any thread."""
 
 import ctypes
+import itertools
 import json
 import os
 import subprocess
@@ -11,8 +12,10 @@ from dataclasses import dataclass
 from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
+from queue import PriorityQueue
 from typing import Any, Protocol
 
+from wordsight import turns
 from wordsight.encoders.arrays import Array
 from wordsight.encoders.cache import cached_folder, once
 from wordsight.encoders.mapped import MappedTable
@@ -48,9 +51,23 @@ class Network:
 
     def __post_init__(self) -> None:
         self._threads = ThreadPoolExecutor(self.engine.streams, "encoder")
+        self._waiting: PriorityQueue[tuple[int, int, Future[list[Array]], tuple[Array, ...]]] = PriorityQueue()
+        self._arrivals = itertools.count()
 
     def submit(self, *inputs: Array) -> Future[list[Array]]:
-        return self._threads.submit(self.engine, *inputs)
+        """Queue a batch, ahead of those of less urgent work."""
+        turns.give_way()
+        outputs: Future[list[Array]] = Future()
+        self._waiting.put((turns.rank(), next(self._arrivals), outputs, inputs))
+        self._threads.submit(self._run_next)
+        return outputs
+
+    def _run_next(self) -> None:
+        *_, outputs, inputs = self._waiting.get()
+        try:
+            outputs.set_result(self.engine(*inputs))
+        except Exception as error:
+            outputs.set_exception(error)
 
 
 Loader = Callable[[Kind, str, str, Settings], Network]

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from wordsight.errors import BadInput, Unavailable
 from wordsight.settings import Settings
+from wordsight.turns import set_aside
 
 PINNED = {
     "timm/resnet50.a1_in1k": "767268603ca0cb0bfe326fa87277f19c419566ef",
@@ -168,7 +169,7 @@ def _hub(model: str) -> Iterator[None]:
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     advice = f"To work without the hub, put its files in $WORDSIGHT_MODELS_DIR/{model}"
     try:
-        with disable_progress_bars():
+        with set_aside(), disable_progress_bars():
             yield
     except (OSError, ValueError, EntryNotFoundError, httpx2.HTTPError) as error:
         cause = error.__cause__ if isinstance(error, LocalEntryNotFoundError) and error.__cause__ else error

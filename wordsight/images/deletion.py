@@ -48,7 +48,7 @@ def _release(store: Store, which: ColumnElement[bool]) -> int:
             )
             ledger.release(connection, keys := images.own_keys(gone.values()))
             keys += files.withdraw(connection, copies.holding(held_by_file, gone))
-            state.next_generation(connection)
+            state.next_generation(connection, ids)
         store.cache.drop(stale)
         ledger.purge(store, keys)
         deleted += len(gone)

@@ -7,7 +7,7 @@ from wordsight.errors import BadImage, BadInput
 from wordsight.images import extraction
 from wordsight.images.operations import extract_features
 from wordsight.images.schemas import FeaturesRequest, SearchRequest, UploadQuery
-from wordsight.images.search import nearest_images
+from wordsight.images.search import Query, SearchOptions, nearest_images
 from wordsight.inference.operations import Infer
 from wordsight.store import images, serving, versions
 from wordsight.store.features import Failed
@@ -15,7 +15,7 @@ from wordsight.store.store import Store
 
 
 def upload(store: Store, infer: Infer, data: bytes, file_name: str | None, query: UploadQuery) -> str:
-    wanted = [version.reference for version in extraction.targets(store, query.features)]
+    wanted = extraction.targets(store, query.features)
     image = images.Incoming("", data)
     image.name = query.name or (file_name or image.id[:12])[-200:]
     if isinstance(refusal := images.add(store, query.collection, [image])[0], BadInput):
@@ -55,7 +55,6 @@ def entry(version: str | None, value: Any) -> dict[str, Any]:
 
 def search(store: Store, infer: Infer, request: SearchRequest) -> dict[str, Any]:
     feature = versions.lookup(store, request.feature).reference
-    options = {"feature": feature, "collection": request.collection, "limit": request.limit}
-    return {
-        "results": infer(nearest_images, options, [request.model_dump(include={"text", "image"}, exclude_none=True)])[0]
-    }
+    options = SearchOptions(feature, request.collection, request.limit)
+    (hits,) = infer(nearest_images, options, [Query(request.text, request.image)])
+    return {"results": [hit._asdict() for hit in hits]}

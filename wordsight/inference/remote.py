@@ -12,9 +12,11 @@ import structlog
 
 from wordsight.errors import Unavailable, WordsightError, error_for
 from wordsight.inference.operations import Infer, Item, Operation, Options, Result
+from wordsight.turns import Abandoned, caller_is_gone
 
 START_WAIT_S = 30
 WAITING_THREADS = 128
+_HANG_UP_CHECK_S = 0.25
 
 
 def listen(socket: Path, infer: Infer) -> None:
@@ -26,17 +28,20 @@ def listen(socket: Path, infer: Infer) -> None:
 
 
 def _answer(connection: Connection, infer: Infer) -> None:
-    with connection, suppress(EOFError, OSError):
+    caller_is_gone.set(connection.poll)  # A caller that is waiting sends nothing, until it closes its end.
+    with connection, suppress(EOFError, OSError, Abandoned):
         while True:
-            request = pickle.loads(connection.recv_bytes())
-            try:
-                reply = pickle.dumps([200, infer(*request)])
-            except WordsightError as error:
-                reply = pickle.dumps([error.http_status, str(error)])
-            except Exception:
-                structlog.get_logger().exception("inference failed", operation=request[0].__name__)
-                reply = pickle.dumps([500, "The model failed. The server's log has the details."])
-            connection.send_bytes(reply)
+            connection.send_bytes(_reply(infer, *pickle.loads(connection.recv_bytes())))
+
+
+def _reply(infer: Infer, operation: Operation[Options, Item, Result], options: Options, items: list[Item]) -> bytes:
+    try:
+        return pickle.dumps([200, infer(operation, options, items)])
+    except WordsightError as error:
+        return pickle.dumps([error.http_status, str(error)])
+    except Exception:
+        structlog.get_logger().exception("inference failed", operation=operation.__name__)
+        return pickle.dumps([500, "The model failed. The server's log has the details."])
 
 
 class RemoteInfer:
@@ -53,17 +58,21 @@ class RemoteInfer:
         if not self._places.acquire(blocking=False):
             raise Unavailable("Too many requests are waiting for the models. Try again shortly.")
         try:
-            status, answer = pickle.loads(self._exchange(pickle.dumps([operation, options, items])))
+            status, answer = pickle.loads(self._exchange([operation, options, items]))
         finally:
             self._places.release()
         if status != 200:
             raise error_for(status, answer)
         return list(answer)
 
-    def _exchange(self, request: bytes) -> bytes:
+    def _exchange(self, request: list[object]) -> bytes:
         connection = self._connection()
         try:
-            connection.send_bytes(request)
+            connection.send_bytes(pickle.dumps(request))
+            while not connection.poll(_HANG_UP_CHECK_S):
+                if caller_is_gone.get()():
+                    connection.close()
+                    raise Abandoned
             reply = connection.recv_bytes()
         except (EOFError, OSError):
             connection.close()

@@ -67,4 +67,5 @@ def _image_keys(store: Store, features: Mapping[str, str], ids: Sequence[str]) -
     """Each image's part of a cache key. It changes when the image is deleted, and when its caption arrives."""
     caption = versions.lookup(store, features["caption"]) if "caption" in features else None
     captioned = serving.present(store, caption, [image for image in ids if image.isalnum()]) if caption else ()
-    return {image: (state.generation(store), *features.values(), image in captioned) for image in ids}
+    generations = zip(ids, state.image_generations(store, ids), strict=True)
+    return {image: (generation, *features.values(), image in captioned) for image, generation in generations}

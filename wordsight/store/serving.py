@@ -16,8 +16,8 @@ _VECTOR = b"\0f32"
 
 
 def cache_keys(store: Store, version: Version, ids: Sequence[str]) -> list[str]:
-    prefix = f"{state.generation(store)}:{version.id}:"
-    return [prefix + image_id for image_id in ids]
+    generations = state.image_generations(store, ids)
+    return [f"{generation}:{version.id}:{image_id}" for generation, image_id in zip(generations, ids, strict=True)]
 
 
 def get(store: Store, version: Version, ids: Sequence[str]) -> dict[str, Any]:
@@ -39,7 +39,8 @@ def present(store: Store, version: Version, ids: Sequence[str]) -> set[str]:
         stored = features.present(store, version, unknown)
         return [image_id in stored for image_id in unknown]
 
-    found = store.cache.through(["present", version.id, state.last_write(store, version.id)], ids, look_up)
+    scope = ["present", state.cache_namespace(store), version.id, state.last_write(store, version.id)]
+    found = store.cache.through(scope, ids, look_up)
     return {image_id for image_id, has_value in zip(ids, found, strict=True) if has_value}
 
 

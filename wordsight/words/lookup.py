@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wordsight.encoders.arrays import Floats, unit
+from wordsight.encoders.extractor import ExtractorSpec
 from wordsight.encoders.specs import configured
 from wordsight.encoders.weights import revision
 from wordsight.store import features
@@ -72,14 +73,14 @@ def words_of(
     return [Word(key[0], vector_of.get(key), *images.get(key, ())) for key in sentence.keys]
 
 
-def siglip_vectors(store: Store, wanted: Sequence[str], model: str | None = None) -> Floats:
+def siglip_vectors(store: Store, wanted: Sequence[str], spec: ExtractorSpec | None = None) -> Floats:
     """[n, d]: SigLIP 2's vector of each word, less the mean word vector. Each is computed once, then stored."""
     from wordsight.encoders.siglip import Siglip
 
-    model = model or configured("siglip2", store.settings).model
-    at, reference = revision(model, store.settings), _REFERENCE_WORDS
+    spec = spec or configured("siglip2", store.settings)
+    at, reference = spec.revision, _REFERENCE_WORDS
     found = features.text_vectors(
-        store, "siglip2", at, [*reference, *wanted], Siglip(model, at, store.settings).encode_texts
+        store, "siglip2", at, [*reference, *wanted], Siglip(spec.model, at, store.settings).encode_texts
     )
     return unit(found[len(reference) :] - found[: len(reference)].mean(axis=0))
 

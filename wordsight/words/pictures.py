@@ -10,7 +10,7 @@ from pathlib import Path
 from wordsight.errors import BadInput
 from wordsight.images import catalogue, extraction
 from wordsight.images.schemas import Selection
-from wordsight.images.search import nearest_images
+from wordsight.images.search import Query, SearchOptions, nearest_images
 from wordsight.jobs.run import Run
 from wordsight.store import images, versions
 from wordsight.store.images import Incoming
@@ -102,7 +102,7 @@ def searchable(run: Run, collection: str) -> str:
 
 def in_collection(run: Run, collection: str, feature: str, words: Sequence[str], count: int) -> list[list[str]]:
     """The query is the word less a word in general, or the same few photos would come near every word."""
-    model = extraction.spec_of(run.store, versions.lookup(run.store, feature)).model
-    queries = [{"vector": vector} for vector in siglip_vectors(run.store, words, model).tolist()]
-    found = run.infer(nearest_images, {"feature": feature, "collection": collection, "limit": count}, queries)
-    return [[image["id"] for image in nearest] for nearest in found]
+    spec = extraction.spec_of(run.store, versions.lookup(run.store, feature))
+    queries = [Query(vector=vector) for vector in siglip_vectors(run.store, words, spec)]
+    found = run.infer(nearest_images, SearchOptions(feature, collection, count), queries)
+    return [[hit.id for hit in nearest] for nearest in found]

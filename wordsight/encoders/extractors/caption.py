@@ -15,6 +15,7 @@ from wordsight.encoders.pixels import Framing
 from wordsight.encoders.runtime import Network
 from wordsight.encoders.weights import model_folder
 from wordsight.settings import Settings
+from wordsight.turns import give_way
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -80,6 +81,7 @@ class Captioner:
 
         captions: list[str] = []
         for start in range(0, len(pictures), _BATCH):
+            give_way()
             batch = torch.from_numpy(np.stack(pictures[start : start + _BATCH]))
             prompts = self._prompt.repeat(len(batch), 1, 1)
             prompts[:, self._picture] = batch.to(prompts)

@@ -1,0 +1,45 @@
+"""How long work shares the processor: it pauses for more urgent work, and stops when nobody waits for it.
+
+The inference process runs each operation in a `Turn`. Anywhere else, these calls do nothing.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+from typing import Protocol
+
+
+class Abandoned(BaseException):
+    """Every caller has gone. Not an `Exception`, so that no handler takes it for a fault of the input."""
+
+
+class Turn(Protocol):
+    @property
+    def rank(self) -> int: ...
+
+    def give_way(self) -> None: ...
+
+    def set_aside(self) -> AbstractContextManager[None]: ...
+
+
+current_turn: ContextVar[Turn | None] = ContextVar("current_turn", default=None)
+caller_is_gone: ContextVar[Callable[[], bool]] = ContextVar("caller_is_gone", default=lambda: False)
+"""Set by whoever holds the caller's connection."""
+
+
+def rank() -> int:
+    """Work of a lower rank goes first."""
+    return turn.rank if (turn := current_turn.get()) else 0
+
+
+def give_way() -> None:
+    """Call it between the steps of long work, holding no lock that other requests need. It may raise `Abandoned`."""
+    if turn := current_turn.get():
+        turn.give_way()
+
+
+@contextmanager
+def set_aside() -> Iterator[None]:
+    """Around a download, a build, or a wait for one: the queue goes on without this work."""
+    with turn.set_aside() if (turn := current_turn.get()) else nullcontext():
+        yield
