@@ -5,7 +5,7 @@ import hashlib
 import numpy as np
 
 from wordsight.images import extraction
-from wordsight.store import features, tables
+from wordsight.store import counts, features, tables
 from wordsight.store.sql import batched
 from wordsight.store.store import Store
 
@@ -38,5 +38,6 @@ def fill(store: Store, count: int, dimensions: int = 768) -> None:
             connection.execute(
                 tables.images.insert(), [{"id": key, "location": f"images/{key}", **shape} for key in ids]
             )
-            connection.execute(tables.members.insert(), names)
+            with counts.following(connection, ids):
+                connection.execute(tables.members.insert(), names)
         features.put(store, version, dict(zip(ids, vectors(numbers, dimensions), strict=True)))

@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 
 from wordsight_client.calls import Caller, Json, batches, given, parsed
 from wordsight_client.errors import BadInput, Unavailable, error_for
-from wordsight_client.folders import image_files
-from wordsight_client.inputs import ImageSource, image_file, pair_list, several, text_list
+from wordsight_client.folders import image_names
+from wordsight_client.inputs import ImageSource, Where, conditions, image_file, pair_list, several, text_list
 
 MSGPACK = "application/msgpack"
 
@@ -28,6 +28,8 @@ class Client(Caller):
     """Long inputs are sent in batches. Errors are raised as the `wordsight.errors` class that the server raised."""
 
     poll_s = 1.0
+    reads_paths = False
+    """Whether jobs run in this process, and so read its files where they are."""
 
     def similarity(self, pairs: Iterable[Sequence[str]], **options: Any) -> list[Json]:
         """A result for each pair. Options: `model`, `langs`, `explain`."""
@@ -83,14 +85,38 @@ class Client(Caller):
         path = Path(path).resolve()
         if not path.is_dir():
             return self._upload(path, path.name, is_folder=False)
+        return self.upload_folder(path.name, {name: path / name for name in image_names(path)})
+
+    def upload_folder(self, name: str, files: Mapping[str, Path]) -> str:
+        """Send files from anywhere as one folder, under these relative names."""
         with tempfile.TemporaryDirectory() as scratch:
             archive = Path(scratch, "folder.tar")
             with tarfile.open(archive, "w") as tar:
-                for image in image_files(path):
+                for inner, path in files.items():
                     # A broken link goes as a link, so that it fails alone and by name.
-                    tar.dereference = image.exists()
-                    tar.add(image, image.relative_to(path))
-            return self._upload(archive, f"{path.name}.tar", is_folder=True)
+                    tar.dereference = path.exists()
+                    tar.add(path, inner)
+            return self._upload(archive, f"{name}.tar", is_folder=True)
+
+    def stage(self, path: str | os.PathLike[str]) -> str:
+        """What to give a job as an input: the path itself if the job will run here, otherwise the id of an upload."""
+        return str(Path(path).resolve()) if self.reads_paths else self.upload(path)
+
+    def ingest(
+        self, source: str | os.PathLike[str], *, images: str | os.PathLike[str] | None = None, **options: Any
+    ) -> Json:
+        """Ingest a folder, archive, table or s3:// prefix, and return the ended job. Options are those of the command.
+
+        A server cannot see the files that a table's paths name, so give their folder as `images`.
+        """
+        return self.run("ingest", self.ingest_inputs(source, images) | options)
+
+    def ingest_inputs(self, source: str | os.PathLike[str], images: str | os.PathLike[str] | None) -> Json:
+        """An upload is known by its path here, so that the next one from there updates its rows."""
+        inputs = {"source": str(source), "images": images and self.stage(images)}
+        if "://" in str(source):
+            return inputs
+        return inputs | {"source": self.stage(source), "source_name": str(Path(source).resolve())}
 
     def _upload(self, path: Path, name: str, *, is_folder: bool) -> str:
         with path.open("rb") as file:
@@ -155,9 +181,13 @@ class Client(Caller):
     def items(self, job_id: str, status: str | None = None) -> Iterator[Json]:
         return self._pages(f"/v1/jobs/{segment(job_id)}/items", "items", {"status": status})
 
-    def images(self, collection: str | None = None) -> Iterator[Json]:
-        """The id, name, source and licence of stored images, newest first."""
-        return self._pages("/v1/images", "images", {"collection": collection})
+    def images(self, collection: str | None = None, *, where: Where = ()) -> Iterator[Json]:
+        """Rows with their image's id, their name, your id, their source and their other columns, newest first."""
+        return self._pages("/v1/images", "images", {"collection": collection, "where": conditions(where)})
+
+    def collections(self) -> list[Json]:
+        """Each collection's size and columns, and how many of its images have each feature."""
+        return list(self.call("GET", "/v1/collections")["collections"])
 
     def models(self) -> list[Json]:
         return list(self.call("GET", "/v1/models")["models"])

@@ -1,6 +1,7 @@
 """The image files of a folder."""
 
 import os
+import unicodedata
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -22,10 +23,22 @@ def is_image_name(name: str, suffixes: tuple[str, ...] = IMAGE_SUFFIXES) -> bool
     return name.lower().endswith(suffixes) and not is_stray(name)
 
 
+def spellings(path: str) -> list[str]:
+    """A path as written, then with its accents composed and apart, since disks differ in which they keep."""
+    return list(dict.fromkeys([path, *(unicodedata.normalize(form, path) for form in ("NFC", "NFD"))]))
+
+
 def image_files(
     folder: Path, permit: Callable[[Path], Path] = lambda folder: folder, suffixes: tuple[str, ...] = IMAGE_SUFFIXES
 ) -> Iterator[Path]:
-    """Every image under a folder, sorted by name.
+    """The files that `image_names` names."""
+    return (folder / name for name in image_names(folder, permit, suffixes))
+
+
+def image_names(
+    folder: Path, permit: Callable[[Path], Path] = lambda folder: folder, suffixes: tuple[str, ...] = IMAGE_SUFFIXES
+) -> Iterator[str]:
+    """The relative path of every image under a folder, sorted by name.
 
     Links are followed, except back into a parent. `permit` is shown each folder first, and may refuse it by raising.
     """
@@ -34,7 +47,7 @@ def image_files(
 
 def _walk(
     folder: Path, permit: Callable[[Path], Path], suffixes: tuple[str, ...], parents: frozenset[Path]
-) -> Iterator[Path]:
+) -> Iterator[str]:
     real = permit(folder).resolve()
     if real in parents:
         return
@@ -45,7 +58,7 @@ def _walk(
         raise BadInput(f"{folder}: {error.strerror}") from None
     for name, is_folder, is_file in children:
         if is_folder and not is_stray(name):
-            yield from _walk(folder / name, permit, suffixes, parents | {real})
+            yield from (f"{name}/{inner}" for inner in _walk(folder / name, permit, suffixes, parents | {real}))
         # A broken link is listed so that it fails by name. A pipe is not, since reading it would block.
         elif is_image_name(name, suffixes) and (is_file or not (folder / name).exists()):
-            yield folder / name
+            yield name

@@ -107,3 +107,13 @@ def _pixels(image: Any) -> Any:
         raise BadInput("A photo's values must run from 0 to 255, or from 0.0 to 1.0.")
     pixels = pixels if pixels.dtype == np.uint8 else np.rint(pixels).astype(np.uint8)
     return pixels[..., 0] if pixels.shape[2:] == (1,) else pixels
+
+
+Where = str | Iterable[str] | Mapping[str, Any]
+
+
+def conditions(where: Where) -> list[str]:
+    """One condition such as `price<10`, several, or a mapping of columns to the values that they must have."""
+    if isinstance(where, Mapping):
+        return [f"{column}={'' if value is None else value}" for column, value in where.items()]
+    return [where] if isinstance(where, str) else list(where)

@@ -36,6 +36,4 @@ def connect(*, brief: bool = False) -> "Client":
 
 
 def stage(path: Path) -> str:
-    """What to give a job as an input: the path itself if the job will run here, otherwise the id of an upload."""
-    runs_here = not (os.environ.get("WORDSIGHT_URL") or os.environ.get("WORDSIGHT_REDIS_URL"))
-    return str(path.resolve()) if runs_here else connect().upload(path)
+    return connect().stage(path)

@@ -32,6 +32,7 @@ class LocalClient(Client):
             quiet = structlog.make_filtering_bound_logger("error")
             structlog.configure(logger_factory=structlog.stdlib.LoggerFactory(), wrapper_class=quiet)
         self.store = open_store(settings or load_settings())
+        self.reads_paths = not self.store.settings.redis_url
         api = create_api(Backend(self.store, in_process(self.store), trusted=True))
         super().__init__("http://local", retries=0, transport=httpx2.WSGITransport(api))
 

@@ -38,12 +38,17 @@ json_option = click.option(
 detach_option = click.option("--detach", is_flag=True, help="Print the job and return, without waiting for it.")
 collection_option = click.option("--collection", metavar="NAME", help="Only the images in this collection.")
 match_option = click.option("--match", metavar="PATTERN", help="Only images with a name like this, such as 'cats/*'.")
-since_option = click.option("--since", metavar="TIME", help="Only images added since this time (ISO 8601, UTC).")
+since_option = click.option(
+    "--since", metavar="TIME", help="Only rows added or changed since this time (ISO 8601, UTC)."
+)
 where_option = click.option(
     "--where",
     metavar="COLUMN=VALUE",
     multiple=True,
     help="Only rows that meet this; also !=, <, <=, > and >=. Give it again for each further condition.",
+)
+id_option = click.option(
+    "--id", "ids", metavar="ID", multiple=True, help="Only the row with this id of yours. Repeatable."
 )
 task_option = click.option(
     "--task", type=click.Choice(["similarity", "rerank"]), help="Needed when both tasks have a model of this name."

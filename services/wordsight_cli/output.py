@@ -9,6 +9,7 @@ import click
 
 from wordsight_cli.options import JSON
 
+_COLUMNS_SHOWN = 4
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -67,3 +68,14 @@ def print_records(records: Sequence[dict[str, Any]], columns: Sequence[str], emp
         print_table([name.replace("_", " ") for name in columns], rows)
     else:
         note(empty)
+
+
+def print_rows(rows: Sequence[dict[str, Any]], fields: Sequence[str], empty: str) -> None:
+    """As `print_records`, for rows of a collection: a table also shows the user's ids and their first few columns."""
+    if wants_json() or not rows:
+        print_records(rows, fields, empty)
+        return
+    fields = [*fields, *["external_id"] * any(row["external_id"] for row in rows)]
+    kept = list(dict.fromkeys(name for row in rows for name in row["columns"]))[:_COLUMNS_SHOWN]
+    cells = ([*(row[name] for name in fields), *(plain(row["columns"].get(name)) for name in kept)] for row in rows)
+    print_table([*(name.replace("_", " ") for name in fields), *kept], cells)

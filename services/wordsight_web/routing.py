@@ -48,7 +48,7 @@ class Route:
             raise BadInput("The path holds a NUL character.")
         try:
             if self.query:
-                arguments["query"] = self.query.model_validate(request.args.to_dict())
+                arguments["query"] = self.query.model_validate(_query_fields())
             if self.body:
                 arguments["body"] = self.body.model_validate_json(json_body(environ, backend.store.settings))
         except ValidationError as error:
@@ -67,6 +67,11 @@ class Route:
             return Response(encoded(result, media_type), self.status, content_type=media_type)
 
         return respond
+
+
+def _query_fields() -> dict[str, Any]:
+    """`where` may be given several times."""
+    return {name: values if name == "where" else values[0] for name, values in request.args.lists()}
 
 
 ROUTES: list[Route] = []

@@ -15,7 +15,6 @@ from wordsight.images import extraction
 from wordsight.store import features, images, keys, models
 from wordsight.store.store import open_store
 from wordsight.words import groundings
-from wordsight_web.admin import coverage
 from wordsight_web.admin.pages.playground import turned_on_scene
 
 MARKUP = "<x-marked a='1'>\"&amp;{{7*7}}"
@@ -47,9 +46,9 @@ def test_an_empty_store_says_what_to_do_next(both_modes, admin):
 
 def test_every_page_keeps_users_text_as_text_and_loads_nothing_from_outside(both_modes, admin, store, client, tmp_path):
     described = {"external_id": MARKUP, "url": "javascript:alert(1)", "licence": MARKUP, "attribution": MARKUP}
-    images.add(store, MARKUP, [image := images.Incoming(MARKUP, jpeg(1), **described)])
     labels = {"objects": [{"label": MARKUP}], "captions": [MARKUP], "words": [{"text": MARKUP, "box": [0, 0, 9, 9]}]}
-    images.annotate(store, MARKUP, [(image.id, kind, value) for kind, value in labels.items()])
+    described |= {"columns": {MARKUP: MARKUP}, "types": {MARKUP: "text"}, "labels": labels, "labelled_in": MARKUP}
+    images.add(store, MARKUP, [image := images.Incoming(MARKUP, jpeg(1), **described)])
     for name, value in {"objects": [{"label": MARKUP, "score": 0.5}], "caption": MARKUP}.items():
         features.put(store, extraction.as_configured(store, name), {image.id: value})
     ground(store, {(MARKUP, "en"): [image.id], ("a/b?c#d:e", "es"): [image.id]})
@@ -95,19 +94,17 @@ def test_a_wrong_address_gets_a_page_that_names_the_cause(admin, path, status, m
     assert message in page.text
 
 
-def test_the_overview_never_counts_images_and_coverage_is_kept(admin, store, monkeypatch):
+def test_the_overview_never_counts_images(admin, store):
     add_vectors(store, add_pictures(store, range(4))[:1])
     statements = []
     event.listen(store.db.engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
-    monkeypatch.setattr(coverage, "KEPT_FOR", 1e6)
 
     def reads_images(path):
         statements.clear()
         assert admin.get(path).status == 200
         return any(re.search(r"\b(members|features|images|items)\b", statement) for statement in statements)
 
-    assert not any(map(reads_images, ["/admin", "/admin/jobs"]))
-    assert [reads_images("/admin/collections") for _ in range(2)] == [True, False]
+    assert not any(map(reads_images, ["/admin", "/admin/jobs", "/admin/collections"]))
     assert "resnet50 25% Backfill 3" in admin.get("/admin/collections").text
     add_pictures(store, [9], "later")
     assert "later 1 image" in admin.get("/admin/collections").text

@@ -1,18 +1,21 @@
-import hashlib
-import json
+import random
 import shutil
+import tarfile
 import time
+from types import SimpleNamespace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from tests.support.ingests import counts, sha
 from tests.support.web import Reply, picture
 from wordsight.errors import Forbidden
-from wordsight.images.ingesting.storing import GROUP_BYTES, in_groups
+from wordsight.images.ingesting.loading import GROUP_BYTES, in_groups
+from wordsight.images.ingesting.sources import buckets
 from wordsight.jobs import control
 from wordsight.schemas.jobs import JobRequest
-from wordsight.store import images
+from wordsight.store import annotations, images
 
 PHOTOS = {"a/cat.jpg": picture(1), "a/año.png": picture(2, format="PNG"), "png.jpg": picture(3, format="PNG")}
 FLICKR = "http://flickr.example/1.jpg"
@@ -29,39 +32,7 @@ OBJECTS = COCO | {"annotations": [{"image_id": 1, "category_id": 17, "bbox": [0,
 CAPTIONS = COCO | {"annotations": [{"image_id": 1, "caption": "A cat."}]}
 
 
-def sha(data):
-    return hashlib.sha256(data).hexdigest()
-
-
-def counts(job):
-    return tuple(job["counts"][name] for name in ("done", "skipped", "failed"))
-
-
-@pytest.fixture(autouse=True)
-def _loopback_only(web, monkeypatch):
-    monkeypatch.setenv("WORDSIGHT_ALLOWED_HOSTS", f"127.0.0.1:{web.server_port}")
-    monkeypatch.setenv("WORDSIGHT_COCO_MIRROR", web.settings["coco_mirror"])
-
-
-@pytest.fixture
-def ingest(cli):
-    return lambda *arguments, features="none": cli("ingest", *arguments, "--features", features, "--json")
-
-
-@pytest.fixture
-def held(client):
-    return lambda: {image["name"]: image for image in client.images()}
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(name, content):
-        (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        text = json.dumps(content) if isinstance(content, dict) else content
-        path.write_bytes(text.encode() if isinstance(text, str) else text)
-        return path
-
-    return write
+pytestmark = pytest.mark.usefixtures("web")
 
 
 @pytest.fixture
@@ -95,7 +66,8 @@ def test_one_image_and_then_a_new_version_of_it(ingest, client, held, write):
         0,
         0,
     )
-    assert held().keys() == {"cat.jpg", "dog.jpg"}
+    assert sorted(row["name"] for row in client.images()) == ["cat.jpg", "dog.jpg"]
+    assert held()["cat.jpg"]["id"] == sha(picture(2))
 
 
 def test_a_url_list_keeps_credit_groups_failures_and_retries_only_those(both_modes, cli, ingest, held, web, write):
@@ -167,7 +139,7 @@ def test_coco_comes_from_the_mirror_once_and_its_labels_add_up(both_modes, inges
     assert counts(ingest(write("captions.json", CAPTIONS)).json) == (0, 2, 0)
     assert len(web.requests) == 2
     assert held()["1.jpg"].items() >= {"external_id": "1", "url": FLICKR, "licence": "CC BY 2.0"}.items()
-    (labels,) = images.annotations(store, [sha(picture(1)), sha(picture(2))]).values()
+    (labels,) = annotations.of(store, [sha(picture(1)), sha(picture(2))]).values()
     assert {(label["source"], label["kind"]): label["value"] for label in labels} == {
         ("coco", "objects"): [{"label": "cat"}],
         ("coco", "captions"): ["A cat."],
@@ -185,7 +157,7 @@ def test_coco_images_from_a_folder_or_archive(client, store, web, write, form):
     assert [(item["name"], item["detail"]) for item in client.items(job["id"], "failed")] == [
         ("2.jpg", "No such file or directory")
     ]
-    assert images.annotations(store, [sha(picture(1))])
+    assert annotations.of(store, [sha(picture(1))])
 
 
 def test_coco_adds_the_licence_to_images_first_ingested_as_a_folder(both_modes, ingest, held, write):
@@ -207,7 +179,7 @@ def test_coco_text_keeps_words_and_boxes(ingest, store, web, write):
     word = {"image_id": 64, "bbox": [1, 2, 3, 4], "utf8_string": "STOP", "legibility": "legible"}
     ingest(write("cocotext.json", {"imgs": {"64": {"id": 64, "set": "val", "file_name": name}}, "anns": {"1": word}}))
     expected = {"kind": "words", "source": "coco-text", "value": [{"text": "STOP", "box": [1, 2, 3, 4]}]}
-    assert images.annotations(store, [sha(picture(1))]) == {sha(picture(1)): [expected]}
+    assert annotations.of(store, [sha(picture(1))]) == {sha(picture(1)): [expected]}
 
 
 def test_a_coco_file_name_cannot_leave_the_folder(ingest, write):
@@ -231,6 +203,39 @@ def test_a_bucket_prefix_is_copied_or_left_in_place(both_modes, ingest, store, h
     assert images.read(store, [sha(PHOTOS["png.jpg"])]) == [PHOTOS["png.jpg"]]
     theirs.put("photos/png.jpg", picture(5))
     assert counts(ingest(*arguments).json) == (1, 2, 0)
+
+
+@pytest.mark.parametrize("both_modes", ["cluster"], indirect=True)
+@pytest.mark.parametrize("source", ["bucket", "folder"])
+def test_copying_what_was_first_left_in_place_copies_it(both_modes, ingest, store, write, source, monkeypatch):
+    theirs = store.bucket(bucket := store.settings.s3_bucket)
+    theirs.put("photos/cat.jpg", picture(1))
+    monkeypatch.setattr(buckets, "time", SimpleNamespace(time=lambda: time.time() + 60))
+    ingest(f"s3://{bucket}/photos", "--in-place")
+    ingest(f"s3://{bucket}/photos" if source == "bucket" else write("photos/cat.jpg", picture(1)).parent)
+    theirs.delete(["photos/cat.jpg"])
+    assert images.read(store, [sha(picture(1))]) == [picture(1)]
+
+
+def test_names_and_ids_of_any_length_are_taken(both_modes, ingest, client, held, web, write, tmp_path):
+    long = random.Random(0).randbytes(2500).hex()
+    url = web.add("/a.jpg", picture(1)) + f"?v={long}"
+    with tarfile.open(tmp_path / "long.tar", "w") as archive:
+        archive.add(write("b.jpg", picture(2)), f"{long}.jpg")
+    for source in (write("list.csv", f"id,url\n{long},{url}\n"), tmp_path / "long.tar"):
+        assert [counts(ingest(source).json) for _ in range(2)] == [(1, 0, 0), (0, 1, 0)]
+    assert {name: row["external_id"] for name, row in held().items()} == {url: long, f"{long}.jpg": None}
+
+
+def test_a_retry_reads_an_archives_failed_members_again(both_modes, cli, ingest, held, write, monkeypatch):
+    write("photos/small.jpg", picture(1))
+    folder = write("photos/large.jpg", picture(2) + random.Random(0).randbytes(1 << 20)).parent
+    monkeypatch.setenv("WORDSIGHT_MAX_IMAGE_MB", "1")
+    ran = ingest(shutil.make_archive(folder, "zip", folder))
+    assert counts(ran.json) == (1, 0, 1) and "WORDSIGHT_MAX_IMAGE_MB" in ran.err
+    monkeypatch.setenv("WORDSIGHT_MAX_IMAGE_MB", "2")
+    assert counts(cli("jobs", "retry", ran.json["id"], "--json").json) == (2, 0, 0)
+    assert held().keys() == {"small.jpg", "large.jpg"}
 
 
 def test_a_job_from_the_network_cannot_follow_a_link_out_of_an_allowed_folder(client, store, held, write, tmp_path):
@@ -259,7 +264,7 @@ def test_a_source_that_cannot_be_used_is_bad_input(ingest, write):
         ([notes.parent, "--images", notes.parent], "--images goes with a COCO"),
         ([notes.parent, "--in-place"], "--in-place is for an s3:// prefix"),
         ([write("own.json", {"images": [{"id": 1, "file_name": "a.jpg"}]})], "Give the folder of images with --images"),
-        (["s3://theirs/photos"], "WORDSIGHT_S3_ENDPOINT"),
+        (["s3://theirs/photos"], "WORDSIGHT_SOURCE_S3_ENDPOINT"),
     ]:
         ran = ingest(*arguments)
         assert (ran.code, message in ran.err) == (2, True), ran.err
@@ -267,4 +272,7 @@ def test_a_source_that_cannot_be_used_is_bad_input(ingest, write):
 
 def test_large_images_are_stored_in_smaller_groups():
     half = bytes(GROUP_BYTES // 2)
-    assert [len(group) for group in in_groups(enumerate([half] * 3 + [b"x"] * 70))] == [2, 64, 7]
+    assert [
+        len(group)
+        for group in in_groups(enumerate(images.Incoming("", data, id="-") for data in [half] * 3 + [b"x"] * 70))
+    ] == [2, 64, 7]

@@ -6,10 +6,11 @@ import subprocess
 import pytest
 
 from tests.support.harness import WORDSIGHT, eventually
+from tests.support.pictures import add_labels
 from tests.support.readings import item, png, sample_photo, sign, texts
 from wordsight.errors import BadInput
 from wordsight.images import extraction
-from wordsight.store import features, images
+from wordsight.store import features
 
 # Each brand is the recogniser's second choice, and no dictionary has it.
 BRANDS = {"airliner": "zorvo", "oven": "kwixa", "bus": "blenq"}
@@ -87,7 +88,7 @@ def test_an_ingested_collection_serves_as_scenes(client, store):
     ids = {client.add_image(png(sign(str(at), (40, 40))), collection="text"): at for at in range(12)}
     with pytest.raises(BadInput, match="has annotated words"):
         client.run("train-relatedness", {"files": ["collection:text"], "name": "net"})
-    images.annotate(store, "coco-text", [(image, "words", [{"text": f"gate {at}"}]) for image, at in ids.items()])
+    add_labels(store, "text", "coco-text", "words", {image: [{"text": f"gate {at}"}] for image, at in ids.items()})
     for name in ("objects", "places", "siglip2"):
         value = [0.0] if name == "siglip2" else [{"label": "airliner", "score": 0.9}]
         features.put(store, extraction.as_served(store, name), dict.fromkeys(ids, value))

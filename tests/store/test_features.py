@@ -45,13 +45,16 @@ class TestInBothModes:
         assert features.get(store, version, [image_id, "absent"]) == {image_id: ["first"]}
 
     def test_coverage_counts_each_image_of_a_collection_once(self, store):
+        def held():
+            return next(found for found in catalogue.describe_collections(store) if found["name"] == "held")
+
         ids = add_pictures(store, range(4), "held")
         images.add(store, "held", [images.Incoming("another name.jpg", jpeg(0))])
-        assert catalogue.coverage(store, "held") == {"name": "held", "images": 4, "features": {}}
+        assert held() == {"name": "held", "rows": 5, "images": 4, "columns": {}, "features": {}}
 
         add_vectors(store, [*ids[:3], *add_pictures(store, [9], "elsewhere")], "resnet50")
         features.put(store, add_vectors(store, ids[:1], "vgg16"), {ids[1]: Failed("no")})
-        assert catalogue.coverage(store, "held")["features"] == {"resnet50": 3, "vgg16": 1}
+        assert held()["features"] == {"resnet50": 3, "vgg16": 1}
 
     def test_a_new_version_is_served_only_after_a_switch_that_loses_nothing(self, store):
         ids = add_pictures(store, [1, 2])

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.support.pictures import add_pictures, add_vectors, jpeg, vector_of
+from tests.support.pictures import add_labels, add_pictures, add_vectors, jpeg, vector_of
 from wordsight.settings import Settings
 from wordsight.store import images, keys, versions
 from wordsight_cli.local import LocalClient
@@ -24,7 +24,7 @@ def keep_a_store(home):
     with LocalClient(Settings(home=home)) as client:
         ids = add_pictures(client.store, [1, 2], "kept")
         version = add_vectors(client.store, ids)
-        images.annotate(client.store, "coco", [(ids[0], "captions", ["a blur"])])
+        add_labels(client.store, "kept", "coco", "captions", {ids[0]: ["a blur"]})
         lists = home / "lists.jsonl"
         lists.write_text(
             "".join(json.dumps({"id": n, "candidates": READINGS, "truth": "stock"}) + "\n" for n in range(40))

@@ -5,7 +5,8 @@ import io
 import numpy as np
 from PIL import Image
 
-from wordsight.images import extraction
+from wordsight.images import catalogue, extraction
+from wordsight.images.schemas import Selection
 from wordsight.store import features, images
 
 
@@ -38,3 +39,14 @@ def add_vectors(store, ids, feature="resnet50"):
     version = extraction.as_configured(store, feature)
     features.put(store, version, {image_id: vector_of(image_id) for image_id in ids})
     return version
+
+
+def add_labels(store, collection, source, kind, values):
+    """Give stored images, by their ids, people's labels of one kind."""
+    names = {
+        row.image_id: row.name for row in store.db.all(catalogue.selected(store, Selection(collection=collection)))
+    }
+    labelled = [
+        images.Incoming(names[key], id=key, labels={kind: value}, labelled_in=source) for key, value in values.items()
+    ]
+    images.add(store, collection, labelled)

@@ -4,13 +4,16 @@ import io
 import shutil
 import stat
 import tarfile
+import unicodedata
 import zipfile
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import IO, Any, NamedTuple
 
 from wordsight.errors import BadInput, TooLarge
+from wordsight.formats.binary_tables import binary_format
 from wordsight.formats.images import check_size
 from wordsight.formats.text import READ_ERRORS, open_bytes
 from wordsight.settings import Settings
@@ -18,6 +21,7 @@ from wordsight_client.folders import is_image_name, is_stray
 
 _ALWAYS_ALLOWED = 8 << 20
 """Bytes that any archive may expand to: a few plain bitmaps shrink a thousandfold and harm nobody."""
+_UTF8_FLAG = 0x800
 _ERRORS = (*READ_ERRORS, tarfile.TarError)
 
 
@@ -29,17 +33,24 @@ class _Member(NamedTuple):
 
 
 def is_archive(path: Path) -> bool:
-    """By content. A gzipped table is not an archive."""
+    """By content. A gzipped table is not an archive, and nor is a spreadsheet."""
     if _is_zip(path):
-        return True
+        return binary_format(path) is None
     with open_bytes(path) as stream:
-        return stream.read(262)[257:] == b"ustar"
+        header = stream.read(tarfile.BLOCKSIZE)
+    return header[257:262] == b"ustar" or header == bytes(tarfile.BLOCKSIZE)  # An empty tar is all zeros.
 
 
 def archive_images(path: Path, settings: Settings) -> Iterator[tuple[str, bytes | BadInput]]:
     """Each image file's name and bytes, or why that one cannot be read. Nothing is written to disk."""
+    return archive_files(path, settings, is_image_name)
+
+
+def archive_files(
+    path: Path, settings: Settings, is_wanted: Callable[[str], bool]
+) -> Iterator[tuple[str, bytes | BadInput]]:
     for member in _members(path, settings):
-        if is_image_name(member.name):
+        if is_wanted(member.name):
             content: bytes | BadInput
             try:
                 check_size(member.size, settings)
@@ -94,7 +105,7 @@ def _members(path: Path, settings: Settings) -> Iterator[_Member]:
 
     try:
         for member in read(path, check):
-            yield member._replace(name=member.name.replace("\\", "/").removeprefix("./"))
+            yield member._replace(name=unicodedata.normalize("NFC", member.name.replace("\\", "/").removeprefix("./")))
     except _ERRORS as error:
         raise BadInput(f"{path.name}: the archive is damaged or cut short ({error})") from None
 
@@ -108,7 +119,15 @@ def _zip_members(path: Path, check: Callable[[int], None]) -> Iterator[_Member]:
         for info in archive.infolist():
             if not info.filename.endswith(("/", "\\")):
                 is_link = stat.S_ISLNK(info.external_attr >> 16)
-                yield _Member(info.filename, info.file_size, None if is_link else partial(archive.open, info))
+                yield _Member(_zip_name(info), info.file_size, None if is_link else partial(archive.open, info))
+
+
+def _zip_name(info: zipfile.ZipInfo) -> str:
+    """Macs and `zip` write names in UTF-8 without the flag that says so, and `zipfile` reads those as code page 437."""
+    with suppress(UnicodeError):
+        if not info.flag_bits & _UTF8_FLAG:
+            return info.filename.encode("cp437").decode()
+    return info.filename
 
 
 class _Metered:

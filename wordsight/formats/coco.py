@@ -11,13 +11,14 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, NamedTuple, TypeVar
 
 import orjson
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from wordsight.errors import BadInput
+from wordsight.formats.binary_tables import binary_format
 from wordsight.formats.jsonstream import first_value, list_items, map_values, top_keys
 from wordsight.formats.text import open_text, tidy
 from wordsight.schemas.base import describe
@@ -25,6 +26,12 @@ from wordsight.schemas.base import describe
 _COCO_KEYS = ("images", "annotations", "categories", "licenses")
 _COCO_TEXT_KEYS = ("imgs", "anns", "cats", "imgToAnns")
 _COCO_HOSTS = re.compile(r"https?://(images\.cocodataset\.org|s3\.amazonaws\.com/images\.cocodataset\.org)/(.+)")
+_IMAGES = """
+    SELECT image,
+        (SELECT min(name) FROM images WHERE id = it.id) < (SELECT max(name) FROM images WHERE id = it.id),
+        (SELECT min(picture) FROM images WHERE name = it.name) < (SELECT max(picture) FROM images WHERE name = it.name)
+    FROM images AS it ORDER BY rowid
+"""
 
 
 class Word(NamedTuple):
@@ -46,6 +53,12 @@ class CocoImage(NamedTuple):
     captions: list[str]
     words: list[Word]
     """Legible words that have a transcription and a box with an area."""
+    shares_id: bool = False
+    """Whether an image of another name has its id, so that nobody can tell whose the id's annotations are."""
+    shares_name: bool = False
+    """Whether an image of another size or URL has its name."""
+    shared_depth: int = 0
+    """How many folders the names of all the file's images begin with."""
 
 
 _Id = Annotated[
@@ -68,6 +81,8 @@ class _Image(_Entry):
     coco_url: str | None = None
     flickr_url: str | None = None
     license: _Id | None = None
+    width: Any = None
+    height: Any = None
 
 
 class _Annotation(_Entry):
@@ -85,6 +100,8 @@ E = TypeVar("E", bound=_Entry)
 
 def is_coco(path: Path) -> bool:
     """Whether the file is one JSON object whose first keys are COCO's. A URL list in JSON Lines is not."""
+    if binary_format(path):
+        return False
     with open_text(path) as text:
         try:
             start = text.read(4096)
@@ -107,18 +124,17 @@ def read_coco(path: Path, warn: Callable[[str], None] = warnings.warn) -> Iterat
             for annotation in _entries(path, annotations, parts(path, annotations), _Annotation)
             if (note := _note(annotation))
         )
-        unmatched = waiting.executemany("INSERT INTO notes VALUES (?, ?)", notes).rowcount
+        waiting.executemany("INSERT INTO notes VALUES (?, ?)", notes)
         waiting.execute("CREATE INDEX by_image ON notes (image)")
-        count = 0
-        for image in _entries(path, images, parts(path, images), _Image):
+        count, shared_depth = _list_images(waiting, _entries(path, images, parts(path, images), _Image))
+        for saved, shares_id, shares_name in waiting.execute(_IMAGES):
+            image = _Image.model_validate_json(saved)
             found: defaultdict[str, list[Any]] = defaultdict(list)
             for (note,) in waiting.execute("SELECT note FROM notes WHERE image = ? ORDER BY rowid", (image.id,)):
                 kind, value = orjson.loads(note)
                 found[kind].append(value)
-                unmatched -= 1
             if found["object"] and categories is None:
                 categories = _names(path, "categories")
-            count += 1
             yield CocoImage(
                 id=image.id,
                 file_name=image.file_name,
@@ -128,11 +144,35 @@ def read_coco(path: Path, warn: Callable[[str], None] = warnings.warn) -> Iterat
                 objects=_objects(path, image, found["object"], categories or {}),
                 captions=found["caption"],
                 words=[Word(*word) for word in found["word"]],
+                shares_id=bool(shares_id and any(found.values())),
+                shares_name=bool(shares_name),
+                shared_depth=shared_depth,
             )
+        (unmatched,) = waiting.execute(
+            "SELECT count(*) FROM notes WHERE image NOT IN (SELECT id FROM images)"
+        ).fetchone()
     if not count:
         raise BadInput(f"{path.name}: no images are listed under {images!r}; is this a COCO annotation file?")
-    if unmatched > 0:
+    if unmatched:
         warn(f"{path.name}: {unmatched:,} annotations were left out, since the file does not list their images.")
+
+
+def _list_images(waiting: sqlite3.Connection, images: Iterable[_Image]) -> tuple[int, int]:
+    """Returns how many there are, and how many folders all their names begin with."""
+    waiting.execute("CREATE TABLE images (id TEXT, name TEXT, picture TEXT, image TEXT)")
+    count = 0
+    shared: tuple[str, ...] = ()
+    for count, image in enumerate(images, 1):
+        folders = PurePosixPath(image.file_name.replace("\\", "/")).parts[:-1]
+        shared = folders if count == 1 else shared
+        while folders[: len(shared)] != shared:
+            shared = shared[:-1]
+        picture = repr((image.width, image.height, image.coco_url or "", image.flickr_url or ""))
+        waiting.execute(
+            "INSERT INTO images VALUES (?, ?, ?, ?)", (image.id, image.file_name, picture, image.model_dump_json())
+        )
+    waiting.executescript("CREATE INDEX by_id ON images (id, name); CREATE INDEX by_name ON images (name, picture)")
+    return count, len(shared)
 
 
 def _entries(path: Path, part: str, entries: Iterable[Any], model: type[E]) -> Iterator[E]:
@@ -146,9 +186,11 @@ def _entries(path: Path, part: str, entries: Iterable[Any], model: type[E]) -> I
 def _names(path: Path, part: str) -> dict[str, str]:
     """By id, since ids have gaps."""
     entries = first_value(path, part)
-    return {
-        entry.id: entry.name for entry in _entries(path, part, entries if isinstance(entries, list) else [], _Named)
-    }
+    names: dict[str, str] = {}
+    for entry in _entries(path, part, entries if isinstance(entries, list) else [], _Named):
+        if names.setdefault(entry.id, entry.name) != entry.name:
+            raise BadInput(f"{path.name}: {part}: {names[entry.id]!r} and {entry.name!r} both have the id {entry.id}")
+    return names
 
 
 def _note(annotation: _Annotation) -> tuple[str, Any] | None:

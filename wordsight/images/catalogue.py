@@ -1,40 +1,92 @@
 """Questions about many images: which are selected, what holds them, and how many have a feature."""
 
+import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, Subquery, and_, exists, func, select
+from sqlalchemy import ColumnElement, Select, Subquery, and_, exists, false, func, or_, select
 
-from wordsight.errors import Conflict
+from wordsight.errors import Conflict, NotFound
 from wordsight.images.schemas import ImagesQuery, Selection
 from wordsight.schemas.base import timestamp
-from wordsight.store import images, tables, versions
+from wordsight.store import annotations, counts, filters, images, rows, tables, versions
+from wordsight.store.columns import Types
 from wordsight.store.features import DAMAGED
-from wordsight.store.sql import cursor_after
+from wordsight.store.sql import cursor_after, digest
 from wordsight.store.store import Store
-from wordsight.store.tables import collections, features, members
+from wordsight.store.tables import collections, features, is_current, members
 from wordsight.store.versions import Version
 
-_DESCRIBED = ("name", "external_id", "url", "licence", "attribution")
-MEMBER_FIELDS = ("id", "collection", *_DESCRIBED)
+MEMBER_FIELDS = ("id", "collection", "name", *rows.DESCRIBING)
 """The leading columns of `selected`, by the names that users see."""
 
 _GLOB_TO_LIKE = str.maketrans({"*": "%", "?": "_", "%": r"\%", "_": r"\_", "\\": r"\\"})
+_OWN_COLUMNS = {"id": members.c.external_id, "path": members.c.name} | {
+    name: members.c[name] for name in MEMBER_FIELDS[2:]
+}
 
 
 def selected(store: Store, selection: Selection) -> Select[*tuple[Any, ...]]:
-    """A row for each name that a selected image has: `MEMBER_FIELDS`, then `members.c.id` to page by."""
+    """The selected rows: `MEMBER_FIELDS`, their kept `columns`, then `members.c.id` to page by."""
     holder = collections.c.name.label("collection")
-    query = select(members.c.image_id, holder, *members.c[_DESCRIBED], members.c.id).join_from(members, collections)
+    query = select(members.c.image_id, holder, *members.c[(*MEMBER_FIELDS[2:], "columns", "id")])
+    query = query.join_from(members, collections)
     if selection.collection:
         query = query.where(members.c.collection_id == images.collection_id(store, selection.collection))
     if selection.match:
         query = query.where(members.c.name.ilike(selection.match.translate(_GLOB_TO_LIKE), escape="\\"))
+    if selection.where:
+        query = query.where(_meeting_conditions(store, selection))
+    if selection.ids:
+        query = query.where(members.c.id_key.in_({digest(row_id) for row_id in selection.ids}))
     if selection.since:
         query = query.where(members.c.created_at >= selection.since.timestamp())
+    if not selection.until:
+        return query.where(is_current)
+    until = selection.until.timestamp()
+    return query.where(members.c.created_at <= until, func.coalesce(members.c.removed_at, until + 1) > until)
+
+
+def _meeting_conditions(store: Store, selection: Selection) -> ColumnElement[bool]:
+    """Each collection has its own columns and types. One that lacks a column has no row that meets its condition."""
+    types = column_types(store, selection)
+    names = dict.fromkeys(chain(*types.values(), _OWN_COLUMNS))
+    used = {filters.parse(condition, names).column for condition in selection.where} - _OWN_COLUMNS.keys()
+    alike = defaultdict(list)
+    for collection_id, own in types.items():
+        if used <= own.keys():
+            alike[json.dumps(own)].append(collection_id)
+    return or_(
+        false(),
+        *(
+            members.c.collection_id.in_(ids)
+            & filters.matching(store, members.c["columns"], types[ids[0]], selection.where, _OWN_COLUMNS)
+            for ids in alike.values()
+        ),
+    )
+
+
+def check_ids(store: Store, selection: Selection) -> None:
+    """Refuse a selection that names an id which no row has."""
+    if selection.ids:
+        query = selected(store, Selection(collection=selection.collection, ids=selection.ids, until=selection.until))
+        found = {row.id_key for row in store.db.all(query.with_only_columns(members.c.id_key).distinct())}
+        if unknown := [row_id for row_id in selection.ids if digest(row_id) not in found]:
+            raise NotFound(f"ids: no row has {len(unknown):,} of these ids, the first being {unknown[0]!r}.")
+
+
+def column_types(store: Store, selection: Selection) -> dict[int, Types]:
+    """The kept columns of each selected collection, by its id."""
+    recorded = tables.column_types.c
+    latest = select(recorded.types).where(recorded.collection_id == collections.c.id)
     if selection.until:
-        query = query.where(members.c.created_at <= selection.until.timestamp())
-    return query
+        latest = latest.where(recorded.created_at <= selection.until.timestamp())
+    query = select(collections.c.id, latest.order_by(recorded.id.desc()).limit(1).scalar_subquery())
+    if selection.collection:
+        query = query.where(collections.c.name == selection.collection)
+    return {collection_id: types or {} for collection_id, types in store.db.all(query.order_by(collections.c.id))}
 
 
 def pages(store: Store, query: Select[*tuple[Any, ...]]) -> Iterator[list[Any]]:
@@ -70,17 +122,18 @@ def position_of(store: Store, query: Select[*tuple[Any, ...]], nth: int) -> int:
     return int(store.db.all(select(func.max(firsts.c.first)))[0][0] or 0)
 
 
-def _member(row: Sequence[Any]) -> dict[str, Any]:
-    return dict(zip(MEMBER_FIELDS, row, strict=False))
+def shown(row: Sequence[Any]) -> dict[str, Any]:
+    """A row of `selected` as a `Member`."""
+    return dict(zip(MEMBER_FIELDS, row, strict=False)) | {"columns": row[len(MEMBER_FIELDS)] or {}}
 
 
 def image_page(store: Store, query: ImagesQuery) -> dict[str, Any]:
     """Newest first."""
-    wanted = selected(store, Selection(collection=query.collection))
+    wanted = selected(store, Selection(collection=query.collection, where=query.where))
     if query.cursor:
         wanted = wanted.where(members.c.id < int(query.cursor))
-    rows = store.db.all(wanted.order_by(members.c.id.desc()).limit(query.limit + 1))
-    return {"images": [_member(row) for row in rows[: query.limit]], "next": cursor_after(rows, query.limit)}
+    found = store.db.all(wanted.order_by(members.c.id.desc()).limit(query.limit + 1))
+    return {"images": [shown(row) for row in found[: query.limit]], "next": cursor_after(found, query.limit)}
 
 
 def describe_image(store: Store, image_id: str) -> dict[str, Any]:
@@ -91,8 +144,8 @@ def describe_image(store: Store, image_id: str) -> dict[str, Any]:
     return {
         **{name: image._mapping[name] for name in ("id", "width", "height", "size", "media_type")},
         "created_at": timestamp(image.created_at),
-        "members": [_member(row) for row in store.db.all(held)],
-        "annotations": images.annotations(store, [image_id]).get(image_id, []),
+        "members": [shown(row) for row in store.db.all(held)],
+        "annotations": annotations.of(store, [image_id]).get(image_id, []),
     }
 
 
@@ -100,12 +153,21 @@ def collection_names(store: Store) -> list[str]:
     return [row.name for row in store.db.all(select(collections.c.name).order_by(collections.c.name))]
 
 
-def coverage(store: Store, collection: str) -> dict[str, Any]:
-    """A collection's size, and how many of its images have each served feature."""
-    image_id = _different_images(selected(store, Selection(collection=collection))).c.image_id
-    served = {version.name: has([version], image_id) for version in versions.every(store) if version.served}
-    size, *covered = store.db.all(select(func.count(image_id), *map(func.count().filter, served.values())))[0]
-    return {"name": collection, "images": size, "features": dict(zip(served, covered, strict=True))}
+def describe_collections(store: Store) -> list[dict[str, Any]]:
+    """Each collection's size and columns, and how many of its images have each served feature."""
+    totals = {(row.collection_id, row.counted): row.total for row in store.db.all(select(tables.collection_counts))}
+    served = [version for version in versions.every(store) if version.served]
+    types = column_types(store, Selection())
+    return [
+        {
+            "name": name,
+            "rows": totals.get((key, counts.ROWS), 0),
+            "images": totals.get((key, counts.IMAGES), 0),
+            "columns": types.get(key, {}),
+            "features": {version.name: totals.get((key, version.id), 0) for version in served},
+        }
+        for key, name in store.db.all(select(collections.c.id, collections.c.name).order_by(collections.c.name))
+    ]
 
 
 def describe_versions(store: Store) -> list[dict[str, Any]]:

@@ -3,7 +3,7 @@
 from sqlalchemy import ColumnElement, exists, select
 
 from wordsight.images import copies
-from wordsight.store import files, home, images, ledger, serving, state, tables, versions
+from wordsight.store import counts, files, home, images, ledger, serving, state, tables, versions
 from wordsight.store.sql import PAGE
 from wordsight.store.store import Store
 from wordsight.store.tables import collections, features, members
@@ -39,7 +39,8 @@ def _release(store: Store, which: ColumnElement[bool]) -> int:
         with store.db.write() as connection:
             # Waits for whoever is adding a feature or a name to these images, so that the checks below see it.
             connection.execute(select(image.id).where(image.id.in_(ids)).order_by(image.id).with_for_update())
-            connection.execute(members.delete().where(members.c.id.in_([row.id for row in rows])))
+            with counts.following(connection, ids):
+                connection.execute(members.delete().where(members.c.id.in_([row.id for row in rows])))
             unheld = tables.images.delete().where(image.id.in_(ids), ~exists().where(members.c.image_id == image.id))
             gone = {row.id: row.location for row in connection.execute(unheld.returning(image.id, image.location))}
             of_images = select(tables.feature_versions.c.id).where(tables.feature_versions.c.subject == "image")

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from wordsight.schemas.base import ImageId, Lang, Name, Schema, Text
-from wordsight.schemas.jobs import Needs, Paging
+from wordsight.schemas.base import MAX_TEXT_CHARS, ImageId, Lang, Name, Schema, Text, Where
+from wordsight.schemas.jobs import Input, Needs, Paging, Reference
 
 MAX_ENTITIES = 1024
 
@@ -22,6 +22,10 @@ def _with_zone(moment: datetime) -> datetime:
 
 
 Moment = Annotated[datetime, AfterValidator(_with_zone)]
+
+
+RowId = Annotated[str, Field(min_length=1, max_length=MAX_TEXT_CHARS, coerce_numbers_to_str=True)]
+"""A user's own id."""
 
 
 class WordRef(Schema):
@@ -88,6 +92,8 @@ class UploadQuery(Schema):
 
 
 class Member(Schema):
+    """A row of a collection."""
+
     id: ImageId
     collection: str
     name: str
@@ -95,6 +101,8 @@ class Member(Schema):
     url: str | None
     licence: str | None
     attribution: str | None
+    columns: dict[str, Any]
+    """The row's other columns, less its empty cells."""
 
 
 class Annotation(Schema):
@@ -119,6 +127,8 @@ class Image(Schema):
 class ImagesQuery(Paging):
     cursor: Annotated[str, Field(pattern=r"^[0-9]{1,18}$")] | None = None
     collection: Name | None = None
+    where: Where = []
+    """Only rows that meet all these conditions, such as `price<10`."""
 
 
 class Images(Schema):
@@ -128,7 +138,10 @@ class Images(Schema):
 
 class Collection(Schema):
     name: str
+    rows: int
     images: int
+    columns: dict[str, Any]
+    """The type of each kept column."""
     features: dict[str, int]
     """How many of its images have the served version of each feature."""
 
@@ -175,10 +188,36 @@ class Selection(Schema):
     collection: Name | None = None
     match: Annotated[str, Field(pattern=r"^[^\x00]+$", max_length=1000)] | None = None
     """Only names like this, in any letter case, where `*` is any text and `?` one character."""
+    where: Where = []
+    """Only rows that meet all these conditions, such as `price<10`."""
+    ids: list[RowId] = Field(default=[], max_length=20_000)
+    """Only the rows with these ids of yours."""
     since: Moment | None = None
-    """Only images added since this time, which is UTC unless it names a zone."""
+    """Only rows added or changed since this time, which is UTC unless it names a zone."""
     until: Moment | None = None
-    """Only images added by this time."""
+    """The rows as they were at this time."""
+
+
+class IngestParams(Schema):
+    source: Input
+    """A folder, an image, an archive, an s3:// prefix, a table of paths or URLs, or a COCO or COCO-Text file."""
+    collection: Name = "default"
+    images: Input | None = None
+    """A folder or archive with the images that a COCO file or a table lists."""
+    features: FeatureNames | None = Field(default=None)
+    """Default: `WORDSIGHT_DEFAULT_FEATURES`. An empty list only stores the images."""
+    id_column: Annotated[str, Field(min_length=1, max_length=1000)] | None = None
+    """The column of a table that holds your ids. Default: `id`."""
+    in_place: bool = False
+    """Leave the images of an s3:// prefix where they are, instead of copying them."""
+    sync: Annotated[bool, Needs("admin")] = False
+    """Also remove this source's rows whose file has gone. Needs the `admin` scope."""
+    dry_run: bool = False
+    """Only say what would be added, changed and removed."""
+    force: bool = False
+    """Sync even though most of the source's files have gone."""
+    source_name: Reference | None = None
+    """What the source is known by from one ingest to the next. Default: its path, or the id of an upload."""
 
 
 class BackfillParams(Selection):
@@ -198,4 +237,4 @@ class ExportParams(Selection):
     features: FeatureNames = Field(min_length=1)
     """Each is a name, or `name@version` for one version."""
     until: Moment | None = None
-    """Leave out images and values stored after this. Default: when the job was submitted, or last retried."""
+    """The rows and values as they were at this time. Default: when the job was submitted, or last retried."""

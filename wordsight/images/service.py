@@ -11,12 +11,13 @@ from wordsight.images.search import Query, SearchOptions, nearest_images
 from wordsight.inference.operations import Infer
 from wordsight.store import images, serving, versions
 from wordsight.store.features import Failed
+from wordsight.store.incoming import Incoming
 from wordsight.store.store import Store
 
 
 def upload(store: Store, infer: Infer, data: bytes, file_name: str | None, query: UploadQuery) -> str:
     wanted = extraction.targets(store, query.features)
-    image = images.Incoming("", data)
+    image = Incoming("", data)
     image.name = query.name or (file_name or image.id[:12])[-200:]
     if isinstance(refusal := images.add(store, query.collection, [image])[0], BadInput):
         raise refusal

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import bindparam, exists, func, select, union
 
 from wordsight.encoders.specs import configured, feature_names
-from wordsight.store import files, identity, ledger, models, objects, shards, tables, versions
+from wordsight.store import counts, files, identity, ledger, models, objects, shards, tables, versions
 from wordsight.store.features import record_shard, write_shard
 from wordsight.store.shards import Place
 from wordsight.store.sql import PAGE, batched, now
@@ -45,7 +45,7 @@ def drop_superseded_versions(store: Store) -> list[str]:
         unserved = exists().where(table.id == version.id, ~table.served)
         some = select(features.c.entity).where(features.c.version_id == version.id, unserved).limit(PAGE)
         while entities := [row.entity for row in store.db.all(some)]:
-            with store.db.write() as connection:
+            with store.db.write() as connection, counts.following(connection, entities):
                 connection.execute(
                     tables.feature_versions.update().where(table.id == version.id).values(dropped_at=now())
                 )

@@ -1,5 +1,6 @@
-"""Which network addresses a download may connect to. Nothing here touches the network."""
+"""Which network addresses a download may connect to, and how they may be shown. Nothing here touches the network."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
@@ -8,6 +9,16 @@ _NAT64 = ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ip_network("2000::/3")
 # Older Pythons call part of the first range global. The second is Azure's host service, inside every network there.
 _NOT_PUBLIC = (ip_network("192.0.0.0/24"), ip_network("168.63.129.16/32"))
+_SECRETS = re.compile(
+    r"(?<=://)[^/?#]*@|(?<=[?&])(x-amz-[\w-]+|x-goog-[\w-]+|awsaccesskeyid|signature|sig|access_token|api_?key)=[^&#]*&?",
+    re.IGNORECASE,
+)
+
+
+def without_secrets(url: str) -> str:
+    """The URL less any login or signature in it."""
+    public, removed = _SECRETS.subn("", url)
+    return public.rstrip("?&") if removed else url
 
 
 def is_public(address: str) -> bool:

@@ -64,7 +64,7 @@ def api_limit(settings: Settings) -> Limit:
     return Limit("wikimedia-api", at_once=3, per_minute=200 if settings.contact else 10)
 
 
-def search(word: str, lang: str, count: int, settings: Settings, *, check: Check = lambda: None) -> list[Hit]:
+def search(word: str, lang: str, count: int, settings: Settings, check: Check = lambda: None) -> list[Hit]:
     """Up to `count` distinct images, best first. Files that depict a foreign word come before files that name it."""
     if not (quoted := phrase(word)):
         return []

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from urllib3.exceptions import LocationParseError
 from urllib3.util import parse_url
@@ -63,7 +63,11 @@ class Downloader:
         self._idle: list[Transfer] = []
         self._idle_lock = threading.Lock()
 
-    def get(
+    def get(self, url: str, **options: Any) -> bytes:
+        """The body alone of what `fetch` gives."""
+        return self.fetch(url, **options)[0]
+
+    def fetch(
         self,
         url: str,
         *,
@@ -71,8 +75,8 @@ class Downloader:
         limit: Limit | None = None,
         headers: Mapping[str, str] | None = None,
         is_busy: Callable[[bytes], bool] = lambda body: False,
-    ) -> bytes:
-        """The body at `url`, or `FetchFailed`.
+    ) -> tuple[bytes, str]:
+        """The body at `url` and the URL that any redirects ended at, or `FetchFailed`.
 
         The deadline covers all tries and redirects together, but not the wait for a turn at the host.
         `limit` replaces the host's own. `is_busy` spots a 200 reply that really says "come back later".
@@ -101,7 +105,7 @@ class Downloader:
                 failure, throttled = error, False
             else:
                 if reply.status == 200 and not throttled:
-                    return reply.body
+                    return reply.body, target.url if redirects else url
                 if reply.location and 300 <= reply.status < 400:
                     if (redirects := redirects + 1) > _MAX_REDIRECTS:
                         raise FetchFailed("too many redirects", target.host)

@@ -26,7 +26,7 @@ class _Reply(BaseModel):
     results: list[_Result]
 
 
-def search(word: str, lang: str, count: int, settings: Settings, *, check: Check = lambda: None) -> list[Hit]:
+def search(word: str, lang: str, count: int, settings: Settings, check: Check = lambda: None) -> list[Hit]:
     """Up to `count` distinct images, best first. Openverse knows no languages, so the word is searched as it is."""
     if not (quoted := phrase(word)):
         return []

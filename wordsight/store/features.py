@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, case, or_, select
 
 from wordsight.errors import WordsightError
-from wordsight.store import ledger, shards, state, tables, versions
-from wordsight.store.images import hold
+from wordsight.store import counts, ledger, shards, state, tables, versions
 from wordsight.store.shards import Place
 from wordsight.store.sql import batched, now, storable, upsert
 from wordsight.store.store import Store
@@ -55,10 +54,10 @@ def put(store: Store, version: Version, values: Mapping[str, Any]) -> None:
             # A damaged row may only be out of reach for now, so a failure does not take its place.
             where=features.c.error.is_not(None) & (features.c.shard_id.is_(None) | insert.excluded.error.is_(None)),
         )
-        for batch in batched(rows):
+        with counts.following(connection, rows if version.subject == "image" else ()) as held:
             # Deletion wins over an extraction that was under way.
-            if kept := hold(connection, batch) if version.subject == "image" else batch:
-                connection.execute(insert, [rows[entity] for entity in kept])
+            for batch in batched(entity for entity in rows if entity in held or version.subject != "image"):
+                connection.execute(insert, [rows[entity] for entity in batch])
         if not vectors:
             state.record_write(store, connection, version.id)
 
@@ -113,7 +112,7 @@ def _mark(store: Store, version: Version, shard_of: dict[str, int], error: str |
         features.c.entity.in_(shard_of),
         features.c.shard_id.in_(set(shard_of.values())),
     )
-    with store.db.write() as connection:
+    with store.db.write() as connection, counts.following(connection, shard_of):
         connection.execute(unmoved.values(error=error))
 
 

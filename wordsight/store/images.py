@@ -3,65 +3,59 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
-from sqlalchemy import Connection, func, or_, select
+from sqlalchemy import Connection, select
 
 from wordsight.errors import BadImage, BadInput, NotFound
-from wordsight.store import ledger, tables
-from wordsight.store.sql import batched, storable, upsert
+from wordsight.store import ledger, rows, tables
+from wordsight.store.incoming import Incoming
+from wordsight.store.sql import batched, upsert
 from wordsight.store.store import Store
-from wordsight.store.tables import collections, images, members
+from wordsight.store.tables import collections, images
 
 IO_THREADS = 8
 
 
-@dataclass
-class Incoming:
-    """An image on its way into a collection."""
+def add(
+    store: Store, collection: str, incoming: Sequence[Incoming], source_key: int | None = None
+) -> list[bool | BadInput]:
+    """Put images in a collection. For each: whether that added or changed anything, or why it cannot be stored.
 
-    name: str
-    data: bytes = field(repr=False)
-    external_id: str | None = None
-    url: str | None = None
-    licence: str | None = None
-    attribution: str | None = None
-    location: str | None = None
-    """An s3:// address, to leave the bytes there."""
+    One with an `id` and no `data` must be stored already. With no source, a name never replaces an earlier row's image.
+    """
+    wanted = [image for image in incoming if not image.error]
+    stored = existing(store, [image.id for image in wanted])
+    loaded = {image.id: image for image in wanted if image.data is not None}
+    misplaced = _lost(store, stored & loaded.keys()) | _moved(store, loaded)
+    written = _write_all(store, [image for key, image in loaded.items() if key in misplaced or key not in stored])
+    absent = {image.id: no_such_image(image.id) for image in wanted if image.id not in stored}
+    refused = {key: error for key, error in (absent | written).items() if isinstance(error, BadInput)}
+    # Only the first of several equal images counts.
+    firsts = {(image.name_key, image.external_id, image.id): image for image in reversed(wanted)}
+    accepted = [image for image in wanted if firsts[image.name_key, image.external_id, image.id] is image]
+    changed: set[int] = set()
+    if accepted := [image for image in accepted if image.id not in refused]:
+        try:
+            with store.db.write() as connection:
+                collection_id = rows.lock_collection(connection, collection)
+                if new := [row for _, row in sorted(written.items()) if isinstance(row, dict)]:
+                    _record(connection, new, replaced=misplaced)
+                changes = rows.put(connection, collection_id, source_key, accepted)
+        except rows.ImageGone:
+            return add(store, collection, incoming, source_key)
+        changed = {id(image) for image, is_changed in zip(accepted, changes, strict=True) if is_changed}
+    return [image.error or refused.get(image.id) or id(image) in changed for image in incoming]
 
-    @cached_property
-    def id(self) -> str:
-        return hashlib.sha256(self.data).hexdigest()
+
+def _moved(store: Store, loaded: dict[str, Incoming]) -> set[str]:
+    """Images that were left in place, and are now to be copied or have been found at another address."""
+    query = select(images.c.id, images.c.location).where(images.c.id.in_(loaded), tables.is_in_place)
+    return {row.id for row in store.db.all(query) if row.location != _place(loaded[row.id])} if loaded else set()
 
 
-def add(store: Store, collection: str, incoming: Sequence[Incoming]) -> list[bool | BadInput]:
-    """Put images in a collection. For each: whether it is new there, or why its bytes are no image."""
-    stored = existing(store, [image.id for image in incoming])
-    lost = _lost(store, stored)
-    unseen = {image.id: image for image in incoming if image.id in lost or image.id not in stored}
-    copied = [image_id for image_id, image in unseen.items() if not image.location]
-    keys = dict(zip(copied, ledger.reserve(store, [f"images/{i[:2]}/{i}" for i in copied]), strict=True))
-    with ThreadPoolExecutor(IO_THREADS) as pool:
-        results = pool.map(lambda image: _write(store, image, image.location or keys[image.id]), unseen.values())
-        rows = dict(zip(unseen, results, strict=True))
-    refused = {image_id: row for image_id, row in rows.items() if isinstance(row, BadInput)}
-    written = [row for _, row in sorted(rows.items()) if isinstance(row, dict)]
-    added: set[tuple[str, str]] = set()
-    if accepted := [image for image in incoming if image.id not in refused]:
-        with store.db.write() as connection:
-            if written:
-                _record(connection, written, replaced=lost)
-            deleted_meanwhile = len(hold(connection, list(stored))) < len(stored)
-            if not deleted_meanwhile:
-                added = _join(connection, collection, accepted)
-        if deleted_meanwhile:
-            return add(store, collection, incoming)
-    # Only the first of several equal images is new.
-    firsts = {(storable(image.name), image.id): index for index, image in reversed(list(enumerate(incoming)))}
-    new = {firsts[member] for member in added}
-    return [refused.get(image.id) or index in new for index, image in enumerate(incoming)]
+def _place(image: Incoming) -> str | None:
+    return image.address if image.origin == "bucket-in-place" else None
 
 
 def _lost(store: Store, ids: set[str]) -> set[str]:
@@ -76,23 +70,25 @@ def _lost(store: Store, ids: set[str]) -> set[str]:
     }
 
 
-def hold(connection: Connection, ids: Sequence[str]) -> list[str]:
-    """Those of the images that exist, which cannot now be deleted until the transaction ends."""
-    query = select(images.c.id).where(images.c.id.in_(ids)).order_by(images.c.id).with_for_update(read=True)
-    return list(connection.scalars(query)) if ids else []
-
-
-def _write(store: Store, image: Incoming, location: str) -> dict[str, Any] | BadInput:
+def _write_all(store: Store, incoming: list[Incoming]) -> dict[str, dict[str, Any] | BadInput]:
+    """For each image, its row of `images` or why its bytes are no image."""
     from wordsight.formats.images import probe
 
-    try:
-        info = probe(image.data, store.settings)
-    except BadInput as error:
-        return error
-    if not image.location:
-        store.objects.put(location, image.data)
-    shape = {"width": info.width, "height": info.height, "media_type": info.media_type}
-    return {"id": image.id, "location": location, "size": len(image.data), **shape}
+    copied = [image.id for image in incoming if not _place(image)]
+    keys = dict(zip(copied, ledger.reserve(store, [f"images/{i[:2]}/{i}" for i in copied]), strict=True))
+
+    def write(image: Incoming) -> dict[str, Any] | BadInput:
+        data = image.data or b""
+        try:
+            info = probe(data, store.settings)
+        except BadInput as error:
+            return error
+        if image.id in keys:
+            store.objects.put(keys[image.id], data)
+        return {"id": image.id, "location": _place(image) or keys[image.id], "size": len(data), **info._asdict()}
+
+    with ThreadPoolExecutor(IO_THREADS) as pool:
+        return dict(zip((image.id for image in incoming), pool.map(write, incoming), strict=True))
 
 
 def _record(connection: Connection, written: list[dict[str, Any]], replaced: set[str]) -> None:
@@ -112,35 +108,9 @@ def own_keys(locations: Iterable[str]) -> list[str]:
     return [location for location in locations if not location.startswith("s3://")]
 
 
-def _join(connection: Connection, collection: str, incoming: Sequence[Incoming]) -> set[tuple[str, str]]:
-    connection.execute(upsert(connection, collections).values(name=collection).on_conflict_do_nothing())
-    owner = connection.scalar(select(collections.c.id).where(collections.c.name == collection))
-    described = ("external_id", "url", "licence", "attribution")
-    rows = {
-        (image.name, image.id): {"collection_id": owner, "image_id": image.id}
-        | {column: (text := getattr(image, column)) and storable(text) for column in ("name", *described)}
-        for image in incoming
-    }
-    insert = upsert(connection, members)
-    # A second source, such as COCO's file after its folder, fills in what the first did not know.
-    insert = insert.on_conflict_do_update(
-        index_elements=["collection_id", "name", "image_id"],
-        set_={column: func.coalesce(members.c[column], insert.excluded[column]) for column in described},
-        where=or_(*(members.c[column].is_(None) & insert.excluded[column].is_not(None) for column in described)),
-    )
-    changed = connection.execute(insert.returning(members.c.name, members.c.image_id), list(rows.values()))
-    return {(row.name, row.image_id) for row in changed}
-
-
 def existing(store: Store, ids: Sequence[str]) -> set[str]:
     queries = (select(images.c.id).where(images.c.id.in_(batch)) for batch in batched(ids))
     return {row.id for query in queries for row in store.db.all(query)}
-
-
-def named(store: Store, collection: str, names: Sequence[str]) -> list[Any]:
-    """The collection's rows of `members` that have these names, oldest first."""
-    query = select(members).join(collections).where(collections.c.name == collection)
-    return store.db.all(query.where(members.c.name.in_([storable(name) for name in names])).order_by(members.c.id))
 
 
 def collection_id(store: Store, name: str) -> int:
@@ -172,25 +142,3 @@ def read(store: Store, ids: Sequence[str]) -> list[bytes | BadInput]:
 
 def no_such_image(image_id: str) -> NotFound:
     return NotFound(f"There is no image {image_id}. Upload it to /v1/images first.")
-
-
-def annotate(store: Store, source: str, labels: Sequence[tuple[str, str, Any]]) -> None:
-    """Keep people's labels, as (image id, kind, value), under the name of the data set that they come from."""
-    latest = {(image_id, kind): value for image_id, kind, value in labels}
-    rows = [{"image_id": key[0], "kind": key[1], "source": source, "value": latest[key]} for key in sorted(latest)]
-    if rows:
-        with store.db.write() as connection:
-            insert = upsert(connection, tables.annotations)
-            key = list(tables.annotations.primary_key)
-            connection.execute(
-                insert.on_conflict_do_update(index_elements=key, set_={"value": insert.excluded.value}), rows
-            )
-
-
-def annotations(store: Store, ids: Sequence[str]) -> dict[str, list[dict[str, Any]]]:
-    """People's labels for each image that has any, each with its `kind`, `source` and `value`."""
-    found: dict[str, list[dict[str, Any]]] = {}
-    for batch in batched(ids):
-        for row in store.db.all(select(tables.annotations).where(tables.annotations.c.image_id.in_(batch))):
-            found.setdefault(row.image_id, []).append({"kind": row.kind, "source": row.source, "value": row.value})
-    return found

@@ -1,5 +1,7 @@
 """SQL that PostgreSQL and SQLite spell differently, and the limits that both put on values."""
 
+import hashlib
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, TypeVar
@@ -46,6 +48,12 @@ def batched(values: Iterable[T], size: int = PAGE) -> Iterator[list[T]]:
 def storable(text: str) -> str:
     """Escape what a text column cannot hold: NUL, and the bytes of a file name that is not UTF-8."""
     return text.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
+
+
+def digest(text: str) -> int:
+    """64 bits that stand for a text of any length in an index, however its accents are spelt."""
+    data = unicodedata.normalize("NFC", storable(text)).encode()
+    return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest(), signed=True)
 
 
 def cursor_after(rows: Sequence[Any], limit: int) -> str | None:

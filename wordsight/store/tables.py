@@ -21,7 +21,7 @@ from sqlalchemy import (
     text,
 )
 
-from wordsight.store.sql import now
+from wordsight.store.sql import digest, now
 
 metadata = MetaData(
     naming_convention={
@@ -43,6 +43,10 @@ def _serial_id() -> Column[int]:
 
 def created_at() -> Column[Any]:
     return Column("created_at", Double, nullable=False, default=now())
+
+
+def _digest_of(column: str) -> Any:
+    return lambda insert: None if (value := insert.get_current_parameters().get(column)) is None else digest(value)
 
 
 def _one_of(column: str, *values: str) -> CheckConstraint:
@@ -82,6 +86,7 @@ images = Table(
     Column("media_type", String, nullable=False),
     created_at(),
 )
+is_in_place = images.c.location.startswith("s3://")
 
 collections = Table(
     "collections",
@@ -92,6 +97,7 @@ collections = Table(
     sqlite_autoincrement=True,
 )
 
+# The rows of collections, with those that were changed or removed. Read them through `catalogue.selected`.
 members = Table(
     "members",
     metadata,
@@ -103,11 +109,44 @@ members = Table(
     Column("url", String),
     Column("licence", String),
     Column("attribution", String),
+    Column("columns", Json),
+    # Rows are found by digests, since an index cannot hold a long text. See `row_matching`.
+    Column("name_key", BigInteger, nullable=False, default=_digest_of("name")),
+    Column("id_key", BigInteger, default=_digest_of("external_id")),
+    Column("source_key", BigInteger),
+    Column("stamp", BigInteger),
     created_at(),
-    UniqueConstraint("collection_id", "name", "image_id"),
+    Column("removed_at", Double),
     Index(None, "collection_id", "id"),
+    _partial_index("members_by_name", "name_key", "source_key", where="removed_at IS NULL"),
+    _partial_index("members_by_id", "id_key", where="id_key IS NOT NULL AND removed_at IS NULL"),
+    _partial_index("removed_members", "removed_at", where="removed_at IS NOT NULL"),
     sqlite_autoincrement=True,
 )
+is_current = members.c.removed_at.is_(None)
+
+# A collection's columns, recorded again each time that they change.
+column_types = Table(
+    "column_types",
+    metadata,
+    _serial_id(),
+    Column("collection_id", ForeignKey("collections.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("types", Json, nullable=False),
+    created_at(),
+    sqlite_autoincrement=True,
+)
+
+collection_counts = Table(
+    "collection_counts",
+    metadata,
+    Column("collection_id", ForeignKey("collections.id", ondelete="CASCADE"), primary_key=True),
+    # `counts.ROWS`, `counts.IMAGES`, or the id of a feature version.
+    Column("counted", BigInteger, primary_key=True, autoincrement=False),
+    Column("total", BigInteger, nullable=False),
+)
+
+# Pictures that hosts were found to show in place of missing ones.
+placeholders = Table("placeholders", metadata, Column("image_id", String, primary_key=True))
 
 annotations = Table(
     "annotations",
@@ -115,6 +154,7 @@ annotations = Table(
     Column("image_id", ForeignKey("images.id", ondelete="CASCADE"), primary_key=True),
     Column("kind", String, primary_key=True),
     Column("source", String, primary_key=True),
+    Column("name_key", BigInteger, primary_key=True, autoincrement=False, server_default="0"),
     Column("value", Json, nullable=False),
 )
 

@@ -2,18 +2,21 @@
 
 import unicodedata
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from importlib import import_module
 from itertools import islice
 from pathlib import Path
 
 from wordsight.errors import BadInput
 from wordsight.images import catalogue, extraction
+from wordsight.images.ingesting.loading import load_all
+from wordsight.images.ingesting.local_files import read_file
+from wordsight.images.ingesting.recognising import recognise
 from wordsight.images.schemas import Selection
 from wordsight.images.search import Query, SearchOptions, nearest_images
 from wordsight.jobs.run import Run
+from wordsight.sources.failures import FetchFailed
+from wordsight.sources.services import SEARCH_SERVICES
 from wordsight.store import images, versions
-from wordsight.store.images import Incoming
+from wordsight.store.incoming import Incoming
 from wordsight.words.groundings import Key
 from wordsight.words.lookup import siglip_vectors
 from wordsight_client.folders import image_files, is_stray
@@ -27,25 +30,13 @@ Found = tuple[list[str], list[BadInput]]
 
 def on_the_web(run: Run, service: str, key: Key, count: int) -> Found:
     """An image that is already stored under its address is not fetched again."""
-    from wordsight.sources.download import downloader
-    from wordsight.sources.hits import Hit
-
-    hits: list[Hit] = import_module(f"wordsight.sources.{service}").search(*key, count, run.settings, check=run.check)
-    stored: dict[str, str] = {
-        row.name: row.image_id for row in images.named(run.store, COLLECTION, [hit.url for hit in hits])
-    }
-
-    def fetch(hit: Hit) -> Incoming | BadInput | str:
-        if hit.url in stored:
-            return stored[hit.url]
-        try:
-            data = downloader(run.settings).get(hit.url, check=run.check)
-        except BadInput as error:
-            return error
-        return Incoming(hit.url, data, url=hit.page or hit.url, licence=hit.licence, attribution=hit.attribution)
-
-    with ThreadPoolExecutor(images.IO_THREADS) as pool:
-        return _keep(run, list(pool.map(fetch, hits)))
+    found = [
+        Incoming(hit.url, None, None, hit.page or hit.url, hit.licence, hit.attribution, origin="url", address=hit.url)
+        for hit in SEARCH_SERVICES[service](*key, count, run.settings, run.check)
+    ]
+    recognise(run.store, COLLECTION, None, found)
+    loaded = dict(load_all(run, {rank: image for rank, image in enumerate(found) if not image.id}))
+    return _keep(run, [loaded.get(rank, image) for rank, image in enumerate(found)])
 
 
 def word_folders(root: Path) -> dict[str, Path]:
@@ -60,29 +51,17 @@ def word_folders(root: Path) -> dict[str, Path]:
 
 
 def in_folder(run: Run, folder: Path, count: int) -> Found:
-    from wordsight.formats.images import check_size
-
-    def load(path: Path) -> Incoming | BadInput:
-        name = path.relative_to(folder.parent).as_posix()
-        try:
-            check_size(run.permit(path).stat().st_size, run.settings)
-            return Incoming(name, path.read_bytes())
-        except (OSError, BadInput) as error:
-            return BadInput(f"{name}: {getattr(error, 'strerror', error)}")
-
-    return _keep(run, [load(path) for path in islice(image_files(folder), count)])
+    paths = islice(image_files(folder), count)
+    return _keep(
+        run, [Incoming(path.relative_to(folder.parent).as_posix()).loaded(read_file(run, str(path))) for path in paths]
+    )
 
 
-def _keep(run: Run, loaded: Sequence[Incoming | BadInput | str]) -> Found:
-    added = iter(images.add(run.store, COLLECTION, [image for image in loaded if isinstance(image, Incoming)]))
+def _keep(run: Run, loaded: Sequence[Incoming]) -> Found:
     ids, errors = [], []
-    for image in loaded:
-        if isinstance(image, str):
-            ids.append(image)
-        elif isinstance(image, BadInput):
-            errors.append(image)
-        elif isinstance(refusal := next(added), BadInput):
-            errors.append(type(refusal)(f"{image.name}: {refusal}"))
+    for image, result in zip(loaded, images.add(run.store, COLLECTION, loaded), strict=True):
+        if isinstance(result, BadInput):
+            errors.append(result if isinstance(result, FetchFailed) else type(result)(f"{image.name}: {result}"))
         else:
             ids.append(image.id)
     return list(dict.fromkeys(ids)), errors

@@ -6,9 +6,10 @@ from pydantic import AfterValidator, Field, StringConstraints, ValidationInfo, m
 
 from wordsight.schemas.base import Lang, Schema, Text
 from wordsight.schemas.jobs import Input, Reference, checked_input
+from wordsight.sources.services import SEARCH_SERVICES
 
 MAX_WORD_CHARS = 200
-WEB_SOURCES = ("commons", "openverse")
+WEB_SOURCES = tuple(SEARCH_SERVICES)
 COLLECTION = "collection:"
 
 

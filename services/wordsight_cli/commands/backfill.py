@@ -2,7 +2,16 @@ from typing import Any
 
 import click
 
-from wordsight_cli.options import collection_option, comma_list, detach_option, json_option, match_option, since_option
+from wordsight_cli.options import (
+    collection_option,
+    comma_list,
+    detach_option,
+    id_option,
+    json_option,
+    match_option,
+    since_option,
+    where_option,
+)
 from wordsight_cli.output import print_table, wants_json
 from wordsight_cli.waiting import Job, print_job, run_job
 
@@ -16,9 +25,11 @@ def _print_counts(job: Job) -> None:
 @click.command()
 @click.option("--features", metavar="A,B", required=True, callback=comma_list, help="Features to extract.")
 @collection_option
+@where_option
+@id_option
 @match_option
 @since_option
-@click.option("--until", metavar="TIME", help="Only images added by this time.")
+@click.option("--until", metavar="TIME", help="The rows as they were at this time.")
 @click.option("--limit", type=click.IntRange(min=1), help="Extract for at most this many images.")
 @click.option("--dry-run", is_flag=True, help="Only count what is missing.")
 @click.option("--switch", is_flag=True, help="Serve the new versions when done.")

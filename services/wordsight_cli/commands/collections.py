@@ -14,12 +14,15 @@ def command() -> None:
 @json_option
 def list_collections() -> None:
     """List collections, with how many of their images have each feature."""
-    collections = connect().call("GET", "/v1/collections")["collections"]
+    collections = connect().collections()
     if not wants_json():
         for collection in collections:
             collection["features"] = [f"{name} {count:,}" for name, count in collection["features"].items()]
+            collection["columns"] = list(collection["columns"])
     print_records(
-        collections, ("name", "images", "features"), "No collections. Make one with `wordsight ingest FOLDER`."
+        collections,
+        ("name", "rows", "images", "features", "columns"),
+        "No collections. Make one with `wordsight ingest FOLDER`.",
     )
 
 

@@ -9,9 +9,11 @@ from wordsight_cli.options import (
     collection_option,
     comma_list,
     detach_option,
+    id_option,
     json_option,
     match_option,
     since_option,
+    where_option,
 )
 from wordsight_cli.output import note, print_json, wants_json
 from wordsight_cli.waiting import Job, follow
@@ -21,13 +23,15 @@ from wordsight_cli.waiting import Job, follow
 @click.argument("out", type=OUTPUT)
 @click.option("--features", metavar="A,B", required=True, callback=comma_list, help="Columns: NAME or NAME@VERSION.")
 @collection_option
+@where_option
+@id_option
 @match_option
 @since_option
-@click.option("--until", metavar="TIME", help="Leave out images and values stored after this time.")
+@click.option("--until", metavar="TIME", help="The rows and values as they were at this time.")
 @detach_option
 @json_option
 def command(out: Path, detach: bool, **params: Any) -> None:
-    """Write images' features to a Parquet file.
+    """Write rows, with their columns and features, to a Parquet file.
 
     With --detach, fetch the file later with `wordsight jobs wait ID --output OUT`.
     """

@@ -3,8 +3,8 @@ from itertools import islice
 import click
 
 from wordsight_cli.connection import connect
-from wordsight_cli.options import collection_option, json_option
-from wordsight_cli.output import print_json, print_records, print_table, wants_json
+from wordsight_cli.options import collection_option, json_option, where_option
+from wordsight_cli.output import print_json, print_rows, print_table, wants_json
 
 
 @click.group()
@@ -14,12 +14,14 @@ def command() -> None:
 
 @command.command("list")
 @collection_option
+@where_option
 @click.option("--limit", type=click.IntRange(min=1), default=50, show_default=True)
 @json_option
-def list_images(collection: str | None, limit: int) -> None:
-    """List images, newest first."""
-    images = list(islice(connect().images(collection), limit))
-    print_records(images, ("id", "collection", "name"), "No images. Add some with `wordsight ingest FOLDER`.")
+def list_images(collection: str | None, where: tuple[str, ...], limit: int) -> None:
+    """List rows, newest first."""
+    rows = list(islice(connect().images(collection, where=where), limit))
+    nothing = "No row meets the conditions." if where else "No images. Add some with `wordsight ingest FOLDER`."
+    print_rows(rows, ("id", "collection", "name"), nothing)
 
 
 @command.command()
@@ -38,7 +40,9 @@ def show(image_id: str) -> None:
         print_json(image | found)
         return
     rows = [("size", f"{image['width']} x {image['height']}, {image['size']:,} bytes, {image['media_type']}")]
-    rows += [(name, value) for member in image["members"] for name, value in member.items() if value and name != "id"]
+    for member in image["members"]:
+        kept = member.pop("columns")
+        rows += [(name, value) for name, value in member.items() if value and name != "id"] + list(kept.items())
     for name, value in found.items():
         rows.append((name, value if name == "caption" else ", ".join(f"{v['label']} {v['score']:.2f}" for v in value)))
     print_table(["field", "value"], rows)

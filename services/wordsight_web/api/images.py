@@ -39,9 +39,7 @@ def delete_image(backend: Backend, image_id: str) -> dict[str, Any]:
 @route("GET", "/v1/collections", scope="score", reply=Collections)
 def list_collections(backend: Backend) -> dict[str, Any]:
     """List collections, with how many of their images have each feature."""
-    return {
-        "collections": [catalogue.coverage(backend.store, name) for name in catalogue.collection_names(backend.store)]
-    }
+    return {"collections": catalogue.describe_collections(backend.store)}
 
 
 @route("DELETE", "/v1/collections/<name>", scope="admin", reply=Deleted)

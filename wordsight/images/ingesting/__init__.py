@@ -1,1 +1,1 @@
-"""The parts of `ingest`: one module lists each kind of source, and the rest bring what they list into the store."""
+"""The parts of `ingest`: `sources` list images, `listing` turns them into a job's items, and `loading` fetches them."""

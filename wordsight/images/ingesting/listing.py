@@ -1,87 +1,127 @@
-"""Telling what a source is, and turning it into a job's items."""
+"""Listing a source's images beside the rows that they stand for, and making a job's items of them."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from pathlib import Path
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from sqlalchemy import select
 
 from wordsight.errors import BadInput
-from wordsight.formats.archives import is_archive, unpack
-from wordsight.formats.coco import is_coco
-from wordsight.images.extract_step import refused
-from wordsight.images.ingesting import archives, buckets, coco, folders, storing, urls
-from wordsight.images.ingesting.entries import Entry
-from wordsight.images.ingesting.loading import load
-from wordsight.jobs.kind import Item
-from wordsight.jobs.run import Run
-from wordsight.store import files
-from wordsight_client.folders import is_image_name
+from wordsight.images import catalogue
+from wordsight.images.extract_step import fixed_versions, refused
+from wordsight.images.ingesting.loading import in_groups
+from wordsight.images.ingesting.recognising import recognise
+from wordsight.images.ingesting.repeats import Repeats
+from wordsight.images.ingesting.source import IngestInput
+from wordsight.images.ingesting.sources import SOURCES
+from wordsight.images.ingesting.syncing import Sync
+from wordsight.jobs.kind import Item, skipped
+from wordsight.store import images, rows, tables
+from wordsight.store.incoming import Incoming
+from wordsight.store.row_matching import Member
+
+NAMES_SHOWN = 1000
+_MISPLACED = {
+    "in_place": "--in-place is for an s3:// prefix. Other sources are always copied.",
+    "images": "--images goes with a COCO or COCO-Text annotation file, or a table of paths. The source is neither.",
+    "id_column": "--id-column goes with a table, and the source is not one.",
+}
+
+Listed = dict[int, tuple[Incoming, Member | None]]
+"""Images by their place in the source, each with the row that it stands for."""
 
 
-def list_items(run: Run, source: str, collection: str, *, images: str | None, in_place: bool) -> Iterator[Item]:
-    """What only this process can read (an archive, an upload) is stored now. The rest waits for any worker."""
-    is_bucket = source.startswith("s3://")
-    if in_place and not is_bucket:
-        raise BadInput("--in-place is for an s3:// prefix. Other sources are always copied.")
-    path = None if is_bucket else _local(run, source)
-    reads_coco = path is not None and path.is_file() and not is_archive(path) and is_coco(path)
-    if images and not reads_coco:
-        raise BadInput("--images goes with a COCO or COCO-Text annotation file, and the source is not one.")
-    if path is None:
-        items = _for_later(buckets.entries(run.store, source, in_place=in_place))
-    elif reads_coco:
-        folder = _image_folder(run, images) if images else None
-        items = _by_reach(run, collection, coco.entries(run, path, folder), folder)
-    elif path.is_dir() or is_image_name(path.name):
-        items = _by_reach(run, collection, folders.entries(run, path), path)
-    elif is_archive(path):
-        items = _stored_now(run, collection, archives.contents(path, run.settings))
-    else:
-        items = _for_later(urls.entries(path))
-    if (first := next(items, None)) is None:
-        name = path.name if path else source
+def _listed(given: IngestInput, sync: Sync, repeats: Repeats) -> Iterator[tuple[Listed, dict[int, Incoming]]]:
+    """Groups of images, each with the exact copies of earlier images that were left out of it."""
+    source = next(source for source in SOURCES if source.takes(given))
+    for option, message in _MISPLACED.items():
+        if getattr(given.params, option) and option not in source.options:
+            raise BadInput(message)
+    is_empty = True
+    for group in in_groups(enumerate(source.images(given))):
+        given.run.check()
+        for image in group.values():
+            image.name = unicodedata.normalize("NFC", image.name)
+        fresh = repeats.mark(group)
+        found = recognise(given.run.store, given.params.collection, sync.source_key, list(fresh.values()))
+        listed = dict(zip(fresh, zip(fresh.values(), found, strict=True), strict=True))
+        sync.note(listed.values())
+        yield listed, {number: image for number, image in group.items() if number not in fresh}
+        is_empty = False
+    if is_empty:
+        name = given.params.source if given.is_address else given.path.name
         raise BadInput(f"{name}: no image files found (.jpg, .png, .webp, .heic, .avif, .gif, .bmp or .tif).")
-    yield first
-    yield from items
 
 
-def _local(run: Run, reference: str) -> Path:
-    """Like `run.path`, but an uploaded folder stays the archive that it came as."""
-    if files.is_id(reference):
-        return files.download(
-            run.store, files.describe(run.store, reference, even_withdrawn=True), run.scratch / "source"
-        )
-    return run.path(reference)
+def items(given: IngestInput) -> Iterator[Item]:
+    """What only this process can read (an archive, an upload) is stored now. The rest waits for any worker.
+
+    Images that need no work are one item together. If planning is cut short and starts again, they are one item each,
+    since by then they include the job's own work, which must not be counted twice.
+    """
+    run, collection = given.run, given.params.collection
+    is_first_try = "source_key" not in run.progress
+    were_counted = run.is_planned("unchanged")
+    unchanged = 0
+    with Repeats() as repeats:
+        sync = Sync(given, repeats)
+        run.report(source_key=sync.source_key, newest_row=sync.newest_row)
+        for listed, copies in _listed(given, sync, repeats):
+            if is_first_try or were_counted:
+                idle = _needing_no_work(given, listed)
+                unchanged += len(idle)
+                listed = {number: pair for number, pair in listed.items() if number not in idle}
+            listed = {
+                number: pair
+                for number, pair in listed.items()
+                if pair[0].data is None or not run.is_planned(_key(pair[0]))
+            }
+            loaded = {number: image for number, (image, _) in listed.items() if image.data is not None}
+            added = images.add(run.store, collection, list(loaded.values()), sync.source_key) if loaded else []
+            results = dict(zip(loaded, added, strict=True))
+            yield from (_item(image, results.get(number)) for number, (image, _) in listed.items())
+            yield from (Item(image.name, key=f"copy {number}", outcome=skipped()) for number, image in copies.items())
+        if unchanged:
+            yield Item("unchanged", size=unchanged, key="unchanged", outcome=skipped())
+        removed = sync.finish()
+    run.report(removed=run.progress.get("removed", 0) + removed, sync_notes=sync.notes)
 
 
-def _image_folder(run: Run, reference: str) -> Path:
-    if reference.startswith("s3://"):
-        raise BadInput("--images takes a folder or an archive, not an s3:// prefix.")
-    if (path := run.path(reference)).is_dir():
-        return path
-    if not is_archive(path):
-        raise BadInput(f"{path.name}: --images takes a folder or an archive.")
-    unpack(path, folder := run.scratch / "images", run.settings)
-    return folder
+def _needing_no_work(given: IngestInput, listed: Listed) -> set[int]:
+    same = {
+        number: image.id
+        for number, (image, row) in listed.items()
+        if row and row.source_key is not None and image.data is None and not (image.labels or rows.differs(image, row))
+    }
+    if not same or not (wanted := fixed_versions(given.run)):
+        return set(same)
+    image_id = tables.images.c.id
+    query = select(image_id).where(image_id.in_(set(same.values())), ~catalogue.has(wanted, image_id))
+    lacking = {row.id for row in given.run.store.db.all(query)}
+    return {number for number, image in same.items() if image not in lacking}
 
 
-def _by_reach(run: Run, collection: str, entries: Iterable[Entry], place: Path | None) -> Iterator[Item]:
-    if place and place.is_relative_to(run.scratch):
-        return _stored_now(run, collection, ((entry, load(run, entry)) for entry in entries))
-    return _for_later(entries)
+def _key(image: Incoming) -> str:
+    return f"{image.repeat} {image.name}"
 
 
-def _for_later(entries: Iterable[Entry]) -> Iterator[Item]:
-    return (entry.item() for entry in entries)
+def _item(image: Incoming, stored: bool | BadInput | None) -> Item:
+    key = _key(image)
+    if isinstance(error := image.error or stored, BadInput):
+        return Item(image.name, key=key, outcome=refused(error))
+    return Item(image.name, image.to_json() if stored is None else {"id": image.id, "new": stored}, key=key)
 
 
-def _stored_now(run: Run, collection: str, contents: Iterable[tuple[Entry, bytes | BadInput]]) -> Iterator[Item]:
-    for group in storing.in_groups(contents):
-        run.check()
-        entries = [entry for entry, _ in group]
-        results = storing.label(run.store, entries, storing.add(run.store, collection, group))
-        for entry, result in zip(entries, results, strict=True):
-            if isinstance(result, BadInput):
-                outcome = refused(result)
-                yield replace(entry.item(), data={"failure": [outcome.cause, outcome.detail]})
-            else:
-                yield replace(entry.item(), data=result._asdict())
+def dry_run(given: IngestInput) -> dict[str, Any]:
+    """What an ingest would do, without reading a file or a URL that it need not."""
+    counts = Counter(dict.fromkeys(("new", "changed", "unchanged", "failing"), 0))
+    with Repeats() as repeats:
+        sync = Sync(given, repeats)
+        for listed, _ in _listed(given, sync, repeats):
+            for image, row in listed.values():
+                state = "new" if row is None else "changed" if rows.differs(image, row) else "unchanged"
+                counts["failing" if image.error else state] += 1
+        gone = sync.gone()
+    notes = [*sync.notes, *filter(None, [sync.objection(gone)])]
+    return {**counts, "removing": len(gone), "names": [name for _, name in gone[:NAMES_SHOWN]], "notes": notes}

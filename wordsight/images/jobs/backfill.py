@@ -14,6 +14,7 @@ from wordsight.store.tables import members
 
 
 def plan(run: Run, params: BackfillParams) -> Iterator[Item]:
+    catalogue.check_ids(run.store, params)
     if params.dry_run:
         return
     chosen = catalogue.selected(run.store, params)

@@ -1,7 +1,9 @@
-"""`export`: stream images' features into one Parquet file."""
+"""`export`: stream rows, with their columns and features, into one Parquet file."""
 
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from wordsight.images.schemas import ExportParams
 from wordsight.jobs.kind import Kind
 from wordsight.jobs.run import Run
 from wordsight.store import features, files, images, versions
+from wordsight.store.columns import Types, arrow_type, decode, widened
 
 
 def export(run: Run, params: ExportParams) -> dict[str, Any]:
@@ -33,7 +36,10 @@ def _write(run: Run, params: ExportParams, path: Path) -> dict[str, Any]:
     import pyarrow.parquet as pq
 
     until = params.until or datetime.fromtimestamp(run.submitted_at, UTC)
-    chosen = catalogue.selected(run.store, params.model_copy(update={"until": until}))
+    selection = params.model_copy(update={"until": until})
+    catalogue.check_ids(run.store, selection)
+    chosen = catalogue.selected(run.store, selection)
+    kept: Types = reduce(widened, catalogue.column_types(run.store, selection).values(), {})
     wanted = [versions.lookup(run.store, feature) for feature in params.features]
     run.use(version.reference for version in wanted)
     for version in wanted:
@@ -45,6 +51,7 @@ def _write(run: Run, params: ExportParams, path: Path) -> dict[str, Any]:
     names = [version.name for version in wanted]
     names = [v.reference if names.count(v.name) > 1 else v.name for v in wanted]
     fields = [(name, pa.string()) for name in catalogue.MEMBER_FIELDS]
+    fields += zip(_free_names(kept, [*catalogue.MEMBER_FIELDS, *names]), map(arrow_type, kept.values()), strict=True)
     fields += [(name, stored(v.spec).extractor.parquet_type(pa)) for name, v in zip(names, wanted, strict=True)]
     schema = pa.schema(fields, metadata={"wordsight": orjson.dumps(recipe)})
 
@@ -53,6 +60,8 @@ def _write(run: Run, params: ExportParams, path: Path) -> dict[str, Any]:
         for page in catalogue.pages(run.store, chosen):
             ids = [row.image_id for row in page]
             columns: list[Any] = list(zip(*page, strict=True))[: len(catalogue.MEMBER_FIELDS)]
+            cells = [row.columns or {} for row in page]
+            columns += [[decode(row.get(name), kind) for row in cells] for name, kind in kept.items()]
             for name, version in zip(names, wanted, strict=True):
                 values = features.as_of(run.store, version, ids, until.timestamp())
                 missing[name] += sum(image_id not in values for image_id in ids)
@@ -60,6 +69,16 @@ def _write(run: Run, params: ExportParams, path: Path) -> dict[str, Any]:
             writer.write_table(pa.table(columns, schema=schema))
             run.report(completed=(rows := rows + len(page)))
     return {"rows": rows, "missing": missing, **recipe}
+
+
+def _free_names(kept: Iterable[str], taken: list[str]) -> Iterator[str]:
+    """A kept column that is named like one of ours, in any letter case, gets `kept_` before its name."""
+    used = {name.casefold() for name in taken}
+    for name in kept:
+        while name.casefold() in used:
+            name = f"kept_{name}"
+        used.add(name.casefold())
+        yield name
 
 
 KIND = Kind(ExportParams, finish=export)

@@ -2,60 +2,77 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-
-from pydantic import Field
+from itertools import chain
+from typing import Any
 
 from wordsight.errors import BadInput, NotFound
 from wordsight.images import catalogue, extraction
 from wordsight.images.extract_step import extract_step, fix_versions, fixed_versions, refused, versions_result
-from wordsight.images.schemas import FeatureNames, Selection
-from wordsight.jobs.kind import Item, Kind, Outcome, Step, done, failed, forward, skipped
+from wordsight.images.ingesting.recognising import recognise
+from wordsight.images.schemas import IngestParams, Selection
+from wordsight.jobs.kind import Item, Kind, Outcome, Step, done, forward, skipped
 from wordsight.jobs.run import Run
-from wordsight.schemas.base import Name, Schema
-from wordsight.schemas.jobs import Input
+from wordsight.store import images
+from wordsight.store.incoming import Incoming
 from wordsight.store.store import Store
 
 
-class IngestParams(Schema):
-    source: Input
-    """A folder, an image, an archive, an s3:// prefix, a URL list, or a COCO or COCO-Text file."""
-    collection: Name = "default"
-    images: Input | None = None
-    """A folder or archive with a COCO file's images. Without it they are downloaded."""
-    in_place: bool = False
-    """Leave the images of an s3:// prefix where they are, instead of copying them."""
-    features: FeatureNames | None = Field(default=None)
-    """Default: `WORDSIGHT_DEFAULT_FEATURES`. An empty list only stores the images."""
-
-
 def plan(run: Run, params: IngestParams) -> Iterator[Item]:
-    """An item's data is an `Entry` to fetch; or, if planning had its bytes in hand, the `id` stored or a `failure`."""
-    from wordsight.images.ingesting.listing import list_items
+    """An item's data is an `Incoming` to load; or, if planning had its bytes in hand, the `id` that was stored."""
+    from wordsight.images.ingesting import listing
+    from wordsight.images.ingesting.source import IngestInput
 
-    fix_versions(run, run.settings.default_features if params.features is None else params.features)
-    return list_items(run, params.source, params.collection, images=params.images, in_place=params.in_place)
+    if not params.dry_run:
+        fix_versions(run, run.settings.default_features if params.features is None else params.features)
+        yield from listing.items(IngestInput(run, params))
 
 
 def fetch(run: Run, params: IngestParams, items: list[Item]) -> list[Outcome]:
-    from wordsight.images.ingesting.entries import Entry
-    from wordsight.images.ingesting.storing import bring_in
-
-    brought = iter(bring_in(run, params.collection, [Entry(**item.data) for item in items if "origin" in item.data]))
-
-    def first_outcome(item: Item) -> Outcome:
-        if "failure" in item.data:
-            return failed(*item.data["failure"])
-        if "id" in item.data:
-            return forward(item.data)
-        return refused(result) if isinstance(result := next(brought), BadInput) else forward(result._asdict())
-
-    outcomes = [first_outcome(item) for item in items]
-    ids = [outcome.data["id"] for outcome in outcomes if outcome.data]
-    lacking = extraction.lacking(run.store, fixed_versions(run), ids)
+    """Goes on with `{"id", "new"}`, where `new` says whether the collection gained or changed anything."""
+    waiting = {at: Incoming.from_json(item.data) for at, item in enumerate(items) if "origin" in item.data}
+    brought = dict(_bring_in(run, params.collection, waiting))
+    stored = [brought.get(at, item.data) for at, item in enumerate(items)]
+    lacking = extraction.lacking(run.store, fixed_versions(run), [it["id"] for it in stored if isinstance(it, dict)])
     return [
-        outcome if not outcome.data or outcome.data["id"] in lacking else done() if outcome.data["new"] else skipped()
-        for outcome in outcomes
+        refused(data) if isinstance(data, BadInput) else forward(data) if data["id"] in lacking else _ended(data)
+        for data in stored
     ]
+
+
+def _bring_in(run: Run, collection: str, waiting: dict[int, Incoming]) -> Iterator[tuple[int, Any]]:
+    from wordsight.images.ingesting.loading import in_groups, load_all
+
+    source_key = run.progress.get("source_key")
+    recognise(run.store, collection, source_key, list(waiting.values()))
+    known = [(at, image) for at, image in waiting.items() if image.id]
+    unknown = {at: image for at, image in waiting.items() if not image.id}
+    for group in in_groups(chain(known, load_all(run, unknown))):
+        added = images.add(run.store, collection, list(group.values()), source_key)
+        for (at, image), is_new in zip(group.items(), added, strict=True):
+            redirect = {"redirected_to": image.redirected_to, "name_key": image.name_key} if image.redirected_to else {}
+            yield at, is_new if isinstance(is_new, BadInput) else {"id": image.id, "new": is_new} | redirect
+
+
+def _ended(data: dict[str, Any]) -> Outcome:
+    return done(data) if "redirected_to" in data else done() if data["new"] else skipped()
+
+
+def extract(run: Run, params: IngestParams, items: list[Item]) -> list[Outcome]:
+    pairs = zip(items, extract_step(run, params, items), strict=True)
+    return [_ended(item.data | {"new": True}) if outcome.status == "done" else outcome for item, outcome in pairs]
+
+
+def finish(run: Run, params: IngestParams) -> dict[str, Any]:
+    from wordsight.images.ingesting import listing, placeholders
+    from wordsight.images.ingesting.source import IngestInput
+
+    if params.dry_run:
+        return listing.dry_run(IngestInput(run, params))
+    placeholders.fail_the_rest(run, params.collection)
+    result, removed = versions_result(run), run.progress.get("removed", 0)
+    cause = "are no longer in the source" if params.sync else "now have another id"
+    notes = [f"Removed {removed:,} rows whose files {cause}."] * bool(removed) + run.progress.get("sync_notes", [])
+    return result | {"removed": removed, "notes": notes + result["notes"]}
 
 
 def kept(store: Store, params: IngestParams, since: datetime) -> str | None:
@@ -67,6 +84,4 @@ def kept(store: Store, params: IngestParams, since: datetime) -> str | None:
     return f"{gained} They stay, and count as done once a retry has given them their features." if added else None
 
 
-KIND = Kind(
-    IngestParams, plan, [Step("fetch", fetch), Step("extract", extract_step)], finish=versions_result, kept=kept
-)
+KIND = Kind(IngestParams, plan, [Step("fetch", fetch), Step("extract", extract)], finish=finish, kept=kept)

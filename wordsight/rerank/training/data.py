@@ -16,7 +16,7 @@ from wordsight.images.schemas import Selection
 from wordsight.jobs.run import Run
 from wordsight.rerank.schemas import RerankItem, Scene
 from wordsight.schemas.jobs import Reference, checked_input
-from wordsight.store import images
+from wordsight.store import annotations, images
 
 COLLECTION = "collection:"
 E = TypeVar("E", RerankItem, Scene)
@@ -77,7 +77,7 @@ def members(run: Run, collection: str) -> Iterator[list[Any]]:
 def _collection(run: Run, name: str) -> list[Scene]:
     scenes = {}
     for page in members(run, name):
-        for image, notes in images.annotations(run.store, [row.image_id for row in page]).items():
+        for image, notes in annotations.of(run.store, [row.image_id for row in page]).items():
             if words := [word["text"] for note in notes if note["kind"] == "words" for word in note["value"]]:
                 scenes[image] = Scene.model_construct(words=words, image=image)
     if not scenes:

@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 
-from flask import Response, current_app
+from flask import Response
 
+from wordsight.images import catalogue
 from wordsight.jobs import records
 from wordsight.jobs.leases import jobs_by_worker
 from wordsight.jobs.presence import live_workers
 from wordsight.schemas.jobs import JobsQuery
 from wordsight.store import activity
 from wordsight_web import metrics
-from wordsight_web.admin.coverage import Coverage
 from wordsight_web.admin.pace import pace
 from wordsight_web.admin.site import backend, page, site
 
@@ -48,6 +48,4 @@ def _figures() -> dict[str, dict[str, int]]:
 
 @site.get("/collections")
 def collections() -> Response:
-    coverage = current_app.extensions.setdefault("wordsight.coverage", Coverage(backend.store))
-    coverage.refresh()
-    return page("collections", coverage=coverage)
+    return page("collections", collections=catalogue.describe_collections(backend.store))

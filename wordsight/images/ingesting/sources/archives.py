@@ -1,0 +1,30 @@
+"""A zip or tar archive. A caption, class or JSON file beside an image gives its columns, as in a WebDataset."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from wordsight.formats.archives import archive_images, is_archive
+from wordsight.formats.sidecars import Sidecars
+from wordsight.images.ingesting.source import IngestInput, Source
+from wordsight.sources.addresses import without_secrets
+from wordsight.store import columns
+from wordsight.store.incoming import Incoming
+
+
+def images(given: IngestInput) -> Iterator[Incoming]:
+    with Sidecars(given.path, given.run.settings) as sidecars:
+        for name, content in archive_images(given.path, given.run.settings):
+            yield _described(name, sidecars.cells(name)).loaded(content)
+
+
+def _described(name: str, cells: dict[str, Any]) -> Incoming:
+    image = Incoming(name)
+    if isinstance(cells.get("url"), str):
+        image.url = without_secrets(cells.pop("url"))
+    if isinstance(cells.get("id"), str | int):
+        image.external_id = str(cells.pop("id"))
+    image.columns, image.types = columns.encode(cells)
+    return image
+
+
+SOURCE = Source(lambda given: is_archive(given.path), images)
