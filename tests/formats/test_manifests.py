@@ -71,5 +71,5 @@ def test_the_id_may_be_in_a_column_of_any_name(write):
     path = write("sku,name,path\nA1,Mug,1.jpg\n")
     assert [(row.id, row.is_users_id) for row in read_manifest(path)] == [(None, False)]
     assert [(row.id, row.is_users_id) for row in read_manifest(path, "sku")] == [("A1", True)]
-    with pytest.raises(BadInput, match="no column is named 'code'. There are: sku, name, path"):
+    with pytest.raises(BadInput, match=r"no column is named 'code'\. There are: sku, name, path"):
         list(read_manifest(path, "code"))
