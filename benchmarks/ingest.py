@@ -23,7 +23,7 @@ from wordsight.encoders.image import ImageFeed
 from wordsight.encoders.runtime import Network, network
 from wordsight.encoders.specs import configured
 from wordsight.encoders.weights import model_folder
-from wordsight.formats.images import decode
+from wordsight.formats.images import decoded
 from wordsight.settings import Settings
 from wordsight_client.folders import image_files
 
@@ -45,7 +45,10 @@ def copy_photos(source: Path, count: int | None, folder: Path) -> list[Path]:
 
 def engine_rate(model: Network, paths: list[Path], settings: Settings) -> float:
     framing = ImageFeed(model, 0).framing
-    pixels = [framing.pixels(decode(path.read_bytes(), settings)) for path in paths[:ENGINE_PHOTOS]]
+    pixels = []
+    for path in paths[:ENGINE_PHOTOS]:
+        with decoded(path.read_bytes(), settings) as photo:
+            pixels.append(framing.pixels(photo))
     pixels *= GPU_REPEATS if model.on_gpu else 1
     for part in (pixels if model.on_gpu else pixels[: 4 * model.engine.streams], pixels):  # The first pass warms it.
         started, feed = time.perf_counter(), ImageFeed(model, len(part))

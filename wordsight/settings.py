@@ -149,6 +149,8 @@ class Settings(BaseSettings):
     """Largest image file, uploaded or fetched."""
     max_image_megapixels: int = Field(default=250, gt=0)
     """Largest image, decoded."""
+    max_decode_mb: int = Field(default=1536, gt=0)
+    """Most memory that decoding one image may take. Large images are decoded one at a time."""
     max_pages: int = Field(default=200, gt=0)
     """Most pages of a PDF or TIFF that is read."""
     max_file_mb: int = Field(default=20_480, gt=0)

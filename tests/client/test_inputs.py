@@ -6,8 +6,8 @@ import pyarrow as pa
 import pytest
 from PIL import Image
 
+from tests.support.pictures import decode
 from wordsight.errors import BadInput
-from wordsight.formats.images import decode
 from wordsight_client.inputs import image_file
 
 PAIRS = [("A dog runs.", "Un perro corre."), ("A dog runs.", "Taxes rose.")]

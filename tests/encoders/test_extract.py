@@ -52,8 +52,8 @@ def test_framing_gives_the_pixels_that_timm_gives(photos, size, mode, kept, heig
 
 def test_objects_share_the_decode_and_the_forward_pass(settings, photos, saved, monkeypatch):
     decodes, rows = [], []
-    decode, submit = extraction.decode, Network.submit
-    monkeypatch.setattr(extraction, "decode", lambda *given, **named: decodes.append(1) or decode(*given, **named))
+    decode, submit = extraction.decoded, Network.submit
+    monkeypatch.setattr(extraction, "decoded", lambda *given, **named: decodes.append(1) or decode(*given, **named))
     monkeypatch.setattr(Network, "submit", lambda self, batch: rows.append(len(batch)) or submit(self, batch))
     specs = [configured(name, settings) for name in ("objects", "resnet50", "small")]
     cat, coffee = extract(specs, [saved(photos["chelsea"]), saved(photos["coffee"])], settings)

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests.support.pictures import decode
 from tests.support.web import picture
 from wordsight.errors import BadImage, TooLarge
-from wordsight.formats.images import decode, probe
+from wordsight.formats.images import probe
 from wordsight_client.folders import image_files
 
 PHOTO = Image.open(io.BytesIO(picture(1, (96, 64), "PNG"))).convert("RGB")

@@ -5,6 +5,7 @@ import io
 import numpy as np
 from PIL import Image
 
+from wordsight.formats.images import decoded
 from wordsight.images import catalogue, extraction
 from wordsight.images.schemas import Selection
 from wordsight.store import features, images
@@ -15,6 +16,11 @@ def jpeg(seed, size=(96, 64)):
     encoded = io.BytesIO()
     Image.fromarray(blotches).resize(size, Image.Resampling.BICUBIC).save(encoded, "JPEG")
     return encoded.getvalue()
+
+
+def decode(data, settings, **options):
+    with decoded(data, settings, **options) as image:
+        return image.copy()
 
 
 def write_folder(folder, seeds):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import Any, cast
 
 from wordsight.encoders.arrays import Array
@@ -11,10 +12,9 @@ from wordsight.encoders.image import ImageFeed
 from wordsight.encoders.pixels import Framing
 from wordsight.encoders.runtime import network
 from wordsight.errors import BadInput
-from wordsight.formats.images import decode
+from wordsight.formats.images import decoded
 from wordsight.settings import Settings
 
-# Each thread holds one decoded picture at a time, which bounds memory for a chunk of large photos.
 _DECODERS = min(os.cpu_count() or 1, 8)
 
 
@@ -32,7 +32,9 @@ def extract(specs: Sequence[ExtractorSpec], images: Sequence[bytes], settings: S
 
     faults: list[BadInput | None] = []
     with ThreadPoolExecutor(_DECODERS, "decoder") as decoders:
-        for framed in decoders.map(lambda data: _framed(data, framings, settings), images):
+        # The copy of the context tells each thread whose turn it works in.
+        context = copy_context()
+        for framed in decoders.map(lambda data: context.copy().run(_framed, data, framings, settings), images):
             faults.append(framed if isinstance(framed, BadInput) else None)
             if not isinstance(framed, BadInput):
                 for feed, pixels in zip(feeds.values(), framed, strict=True):
@@ -45,8 +47,11 @@ def extract(specs: Sequence[ExtractorSpec], images: Sequence[bytes], settings: S
 
 def _framed(data: bytes, framings: Sequence[Framing], settings: Settings) -> list[Array] | BadInput:
     """Models with a larger input get a decode of their own, so no value depends on what is extracted beside it."""
+    framed: dict[int, Array] = {}
     try:
-        decoded = {side: decode(data, settings, min_side=side) for side in {framing.min_side for framing in framings}}
+        for side in {framing.min_side for framing in framings}:
+            with decoded(data, settings, min_side=side) as image:
+                framed |= {at: framing.pixels(image) for at, framing in enumerate(framings) if framing.min_side == side}
     except BadInput as error:
-        return type(error)(*error.args)  # Without the traceback, which holds the pixels.
-    return [framing.pixels(decoded[framing.min_side]) for framing in framings]
+        return type(error)(*error.args)  # Without the traceback, which holds the file.
+    return [framed[at] for at in range(len(framings))]

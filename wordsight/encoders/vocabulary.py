@@ -4,10 +4,8 @@ Loading a multilingual Unigram vocabulary takes longer than the rest of `wordsig
 only ever considers the pieces that occur in its input, so a tokenizer made of just those gives the same tokens.
 """
 
-import ctypes
 import json
 import threading
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +13,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from wordsight.encoders.cache import once
+from wordsight.formats.memory import return_freed_memory
 
 Tokens = tuple[list[int], list[tuple[int, int]]]
 """A text's ids, and their offsets in characters."""
@@ -64,7 +63,7 @@ class Vocabulary:
     def _whole(self) -> Any:
         def load() -> Any:
             tokenizer = Tokenizer.from_file(str(self._folder / "tokenizer.json"))
-            _return_freed_memory()
+            return_freed_memory()  # Parsing leaves hundreds of megabytes of holes.
             return tokenizer
 
         return once(("vocabulary", self._folder), load)
@@ -91,9 +90,3 @@ def from_excerpt(folder: Path, texts: list[str]) -> list[Tokens] | None:
     vocab += [[piece.decode(), score] for piece, score in zip(pieces[rows], scores, strict=True)]
     found = tokenize(Tokenizer.from_str(json.dumps(frame)), texts)
     return [([ids[token] for token in tokens], offsets) for tokens, offsets in found]
-
-
-def _return_freed_memory() -> None:
-    """Parsing a large vocabulary leaves hundreds of megabytes of holes, which glibc keeps unless asked."""
-    with suppress(AttributeError, OSError, TypeError):
-        ctypes.CDLL(None).malloc_trim(0)

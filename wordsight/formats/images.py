@@ -1,24 +1,23 @@
 """Image files, checked and turned into upright RGB pixels."""
 
 import io
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pillow_heif
 from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
 
-from wordsight.errors import BadImage, TooLarge
+from wordsight.errors import BadImage, TooLarge, Unavailable, WordsightError
+from wordsight.formats.colour import Ground, is_rgb, to_rgb
+from wordsight.formats.memory import room_for
 from wordsight.settings import Settings
 
 pillow_heif.register_heif_opener()
 
 # Pillow knows many more, and some of them (EPS) run an outside program on the file.
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "HEIF")
-
-Ground = Callable[[Image.Image], int]
-"""Chooses the grey, from 0 to 255, to lay an RGBA image on."""
 
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -41,10 +40,9 @@ class ImageInfo(NamedTuple):
 
 def probe(data: bytes, settings: Settings) -> ImageInfo:
     """Prove that the whole file decodes, producing as few pixels as its format allows."""
-    with _opened(data, settings) as image:
+    with ExitStack() as held, _opened(data, settings) as image:
         width, height = image.size
-        _reduce(image, "L", 1)
-        image.load()
+        _load(image, held, settings, "L", 1)
         if _orientation(image) >= 5:
             width, height = height, width
         return ImageInfo(width, height, Image.MIME["JPEG" if image.format == "MPO" else str(image.format)])
@@ -56,17 +54,72 @@ def count_pages(data: bytes, settings: Settings, *, most: int) -> int:
         return sum(1 for _ in islice(ImageSequence.Iterator(image), most)) if image.format == "TIFF" else 1
 
 
-def decode(
+@contextmanager
+def decoded(
     data: bytes, settings: Settings, *, min_side: int | None = None, page: int = 0, ground: Ground | None = None
-) -> Image.Image:
-    """Upright RGB, on white unless `ground` says. With `min_side`, a JPEG may come reduced, with no side below it."""
-    with _opened(data, settings, page) as image:
-        if min_side:
-            _reduce(image, "RGB", min_side)
-        image.load()
-        turn = _TURNS.get(_orientation(image))
-        pixels = _rgb(image, ground)
-        return pixels if turn is None else pixels.transpose(turn)
+) -> Iterator[Image.Image]:
+    """Upright RGB, on white unless `ground` says. It counts against the bound on memory until the block ends.
+
+    With `min_side`, a JPEG may come reduced, with no side below it, and an image too large to convert comes halved.
+    """
+    with ExitStack() as held:
+        with _opened(data, settings, page) as image:
+            _load(image, held, settings, "RGB", min_side)
+            turn = _TURNS.get(_orientation(image))
+            # Converting or turning it holds two copies for a while.
+            shrink = 1 if is_rgb(image) and turn is None else _shrink_to_fit(image, settings, min_side)
+            if shrink > 1 or not is_rgb(image):
+                with closing(image):
+                    image = to_rgb(image, ground, shrink)
+            if turn is not None:
+                with closing(image):
+                    image = image.transpose(turn)
+        yield held.enter_context(closing(image))
+
+
+def _load(image: Image.Image, held: ExitStack, settings: Settings, mode: str, min_side: int | None) -> None:
+    """Decode it once there is room, which `held` keeps."""
+    # Decoders and resampling also keep tables and buffers as long as a side.
+    working = image.width * image.height * _working_bytes(image) + 64 * (image.width + image.height)
+    # A HEIF draft is the embedded thumbnail, which says nothing about the picture itself.
+    if min_side and image.format in ("JPEG", "MPO"):
+        image.draft(mode, (min_side, min_side))
+    _check_memory(needed := int(working) + _pixel_bytes(image), settings)
+    held.enter_context(room_for(max(needed, 8 * image.width * image.height), settings))
+    held.enter_context(closing(image))
+    image.load()
+
+
+def _working_bytes(image: Any) -> float:
+    """What its decoder takes for each pixel, beside the image itself."""
+    if image.format in ("JPEG", "MPO") and image.info.get("progressive"):
+        blocks = [across * down for _, across, down, _ in image.layer]
+        return float(2 * sum(blocks) / max(blocks))
+    if image.format == "TIFF":
+        strips = image.tag_v2.get(ExifTags.Base.StripOffsets) or image.tag_v2.get(ExifTags.Base.TileOffsets) or [0]
+        bits = sum(image.tag_v2.get(ExifTags.Base.BitsPerSample, (1,)))
+        return 0 if image.info.get("compression") == "raw" else float(bits / 8 / len(strips))
+    with_alpha = 2 if image.has_transparency_data else 0
+    return {"WEBP": 12, "AVIF": 8 + with_alpha, "HEIF": 4 + with_alpha}.get(image.format, 0)
+
+
+def _pixel_bytes(image: Image.Image) -> int:
+    return image.width * image.height * {"1": 1, "L": 1, "P": 1, "I;16": 2}.get(image.mode, 4)
+
+
+def _shrink_to_fit(image: Image.Image, settings: Settings, min_side: int | None) -> int:
+    needed = _pixel_bytes(image) + 4 * image.width * image.height
+    if min_side and needed > settings.max_decode_mb << 20:
+        return 2
+    _check_memory(needed, settings)
+    return 1
+
+
+def _check_memory(needed: int, settings: Settings) -> None:
+    if needed > settings.max_decode_mb << 20:
+        raise TooLarge(
+            f"the image takes {needed >> 20:,} MB to decode, over {settings.max_decode_mb:,} (WORDSIGHT_MAX_DECODE_MB)"
+        )
 
 
 def check_size(size: int, settings: Settings) -> None:
@@ -93,16 +146,14 @@ def _opened(data: bytes, settings: Settings, page: int = 0) -> Iterator[Image.Im
         raise TooLarge(
             f"the image has more than {settings.max_image_megapixels} megapixels (WORDSIGHT_MAX_IMAGE_MEGAPIXELS)"
         ) from None
+    except WordsightError:
+        raise
+    except MemoryError:
+        raise Unavailable("There is not enough memory to decode the image now. Try again shortly.") from None
     except UnidentifiedImageError:
         raise BadImage(f"not an image: expected one of {', '.join(FORMATS)}") from None
     except Exception as error:  # Decoders raise nearly every built-in error on damaged files.
         raise BadImage(f"damaged image: {error}") from None
-
-
-def _reduce(image: Image.Image, mode: str, side: int) -> None:
-    # A HEIF draft is the embedded thumbnail, which says nothing about the picture itself.
-    if image.format in ("JPEG", "MPO"):
-        image.draft(mode, (side, side))
 
 
 def _orientation(image: Image.Image) -> int:
@@ -112,27 +163,3 @@ def _orientation(image: Image.Image) -> int:
     except Exception:  # Damaged metadata does not spoil the pixels.
         return 1
     return int(orientation) if orientation in _TURNS else 1
-
-
-def _rgb(image: Image.Image, ground: Ground | None) -> Image.Image:
-    if image.mode.startswith(("I", "F")):
-        image = _eight_bit(image)
-    if image.has_transparency_data:
-        image = image.convert("RGBA")
-        grey = ground(image) if ground else 255
-        image = Image.alpha_composite(Image.new("RGBA", image.size, (grey, grey, grey)), image)
-    return image if image.mode == "RGB" else image.convert("RGB")
-
-
-def _eight_bit(image: Image.Image) -> Image.Image:
-    """Scale deep grey, which `convert` would clip to white."""
-    import numpy as np
-
-    values = np.nan_to_num(np.asarray(image, dtype=np.float32), posinf=0, neginf=0)
-    peak = float(values.max())
-    # Only 16-bit files state their range. The others get the smallest usual one that holds their values.
-    top = 65_536 if image.mode.startswith("I;16") else next((top for top in (1, 256, 65_536) if peak <= top), peak)
-    grey = Image.fromarray((values * (256 / top)).clip(0, 255).astype(np.uint8))
-    if "transparency" in image.info:
-        grey.putalpha(Image.fromarray(values != image.info["transparency"]))
-    return grey

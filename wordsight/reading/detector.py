@@ -14,6 +14,7 @@ from wordsight.encoders.arrays import Floats
 from wordsight.encoders.cache import once
 from wordsight.reading.models import Thresholds
 from wordsight.reading.networks import Pixels, built_in, compiled, resized, tensor_of
+from wordsight.turns import give_way
 
 _GRID = 32
 """The network takes sides that are multiples of this."""
@@ -81,6 +82,7 @@ class Detector:
 
     def text_map(self, pixels: Pixels) -> NDArray[np.uint8]:
         """For each pixel, the probability that it is in the core of a line, from 0 to 255."""
+        give_way()
         with self._lock:
             probabilities = self._network(tensor_of(pixels))[0][0, 0]
             if probabilities.size > _PIXELS_KEPT_READY:

@@ -11,6 +11,7 @@ from PIL import Image
 
 from wordsight.errors import BadImage, TooLarge
 from wordsight.formats import images
+from wordsight.formats.memory import room_for
 from wordsight.settings import Settings
 
 _PDF_DPI = 200
@@ -36,9 +37,18 @@ def count_pages(data: bytes, settings: Settings) -> int:
     return count
 
 
-def render_page(data: bytes, number: int, settings: Settings) -> Image.Image:
-    if not is_pdf(data):
-        return images.decode(data, settings, page=number, ground=_contrasting_ground)
+@contextmanager
+def render_page(data: bytes, number: int, settings: Settings) -> Iterator[Image.Image]:
+    """The page counts against the bound on memory until the block ends."""
+    if is_pdf(data):
+        with room_for(8 * _PDF_MOST_PIXELS, settings), closing(_pdf_page(data, number, settings)) as page:
+            yield page
+    else:
+        with images.decoded(data, settings, page=number, ground=_contrasting_ground) as page:
+            yield page
+
+
+def _pdf_page(data: bytes, number: int, settings: Settings) -> Image.Image:
     with _opened_pdf(data, settings) as document:
         document.init_forms()  # Without this, what was typed into a form is not drawn.
         page = document[number]

@@ -25,9 +25,9 @@ _WIDEST_SCENE = 4
 
 
 def read_page(store: Store, spec: ReadSpec, file: bytes, number: int) -> dict[str, Any]:
-    page = render_page(file, number, store.settings)
     recogniser = recognisers.load(spec.recogniser, spec.lang, store.settings)
-    lines = read_lines(page, MODELS[spec.model], detector(), recogniser)
+    with render_page(file, number, store.settings) as page:
+        lines = read_lines(page, MODELS[spec.model], detector(), recogniser)
     # Documents and long screenshots show no scene that could tell their words apart.
     is_scene = number == 0 and not is_pdf(file) and max(page.size) <= _WIDEST_SCENE * min(page.size)
     return read_words(store, spec, lines, page.size, file if is_scene else None)

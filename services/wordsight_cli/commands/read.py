@@ -106,7 +106,8 @@ def _draw(path: Path, result: dict[str, Any], target: Path) -> None:
     for page in range(len(result["pages"])):
         words, unread = ([own for own in result[part] if own["page"] == page] for part in ("words", "unread"))
         saved = target.with_stem(f"{target.stem}.page{page + 1}") if page else target
-        draw_words(render_page(file, page, settings), words, unread).save(saved, quality=92)
+        with render_page(file, page, settings) as picture:
+            draw_words(picture, words, unread).save(saved, quality=92)
         note(f"Drew {saved}")
 
 

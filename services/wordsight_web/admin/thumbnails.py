@@ -6,7 +6,7 @@ import threading
 from cachetools import LRUCache, cached
 
 from wordsight.errors import BadInput
-from wordsight.formats.images import decode
+from wordsight.formats.images import decoded
 from wordsight.settings import Settings
 from wordsight.store import images
 from wordsight.store.store import Store
@@ -14,18 +14,14 @@ from wordsight.store.store import Store
 SIDES = {"small": 400, "large": 1400}
 CACHE_BYTES = 32 << 20
 
-# A gallery asks for dozens at once, and one decoded image can take hundreds of megabytes.
-_decoders = threading.Semaphore(2)
-
 
 def shrink(data: bytes, settings: Settings, size: str) -> bytes:
     """An upright JPEG that fits the size."""
     side = SIDES[size]
-    with _decoders:
-        picture = decode(data, settings, min_side=side)
+    with decoded(data, settings, min_side=side) as picture:
         picture.thumbnail((side, side))
-    picture.info.clear()
-    picture.save(encoded := io.BytesIO(), "JPEG", quality=85)
+        picture.info.clear()
+        picture.save(encoded := io.BytesIO(), "JPEG", quality=85)
     return encoded.getvalue()
 
 

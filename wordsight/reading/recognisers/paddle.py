@@ -21,6 +21,7 @@ from wordsight.reading.networks import Pixels, built_in, compiled, resized, tens
 from wordsight.reading.scripts import script_of
 from wordsight.rerank.methods.beam import Choices, Lattice, best_path, ctc_lattice
 from wordsight.settings import Settings
+from wordsight.turns import give_way
 
 _BUILT_IN = "PP-OCRv6_rec_small"
 _BUILT_IN_SCRIPTS = ("Latn", "Hans", "Hant", "Jpan")
@@ -102,6 +103,7 @@ class Paddle:
 
     def _steps(self, line: Pixels) -> tuple[list[Choices], float]:
         padded = -(-(line.shape[1] + _PADDING) // _PADDING) * _PADDING
+        give_way()
         with self._lock:
             matrix = self._network(tensor_of(line, padded))[0][0]
         classes = np.union1d([0], np.flatnonzero(matrix.max(axis=0) > _NEGLIGIBLE))
