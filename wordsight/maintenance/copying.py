@@ -20,7 +20,9 @@ from wordsight.store.objects import exists
 from wordsight.store.sql import PAGE, upsert
 from wordsight.store.store import Store
 
-_TABLES = [table for table in tables.metadata.sorted_tables if table not in (tables.state, tables.loose_objects)]
+_NOT_COPIED = (tables.state, tables.loose_objects, tables.workers)
+"""They describe one running store, not its data."""
+_TABLES = [table for table in tables.metadata.sorted_tables if table not in _NOT_COPIED]
 
 
 @dataclass
