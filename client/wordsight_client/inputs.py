@@ -56,6 +56,20 @@ def pair_list(pairs: Any) -> Iterable[Any]:
     return [rows] if is_one else rows
 
 
+def text_row(row: Any, column: str | None, id_column: str | None) -> dict[str, Any]:
+    """A text to store, from a string or a record. A row as Wordsight gives it is taken back too."""
+    if not isinstance(row, Mapping):
+        return {"text": row}
+    if not column and not id_column and "columns" in row and row.keys() <= {"external_id", "text", "columns", "score"}:
+        return {name: value for name, value in row.items() if name != "score"}
+    for name, argument in [(column or "text", "column"), (id_column, "id_column")]:
+        if name and name not in row:
+            raise BadInput(f"No column is named {name!r}. Give {argument}= one of {list(row)}.")
+    columns = dict(row)
+    external_id = row[id_column] if id_column else columns.pop("id", None)
+    return {"external_id": external_id, "text": columns.pop(column or "text"), "columns": columns}
+
+
 def _column_names(frame: Any) -> list[Any]:
     return list(frame.column_names if hasattr(type(frame), "column_names") else frame.columns)
 

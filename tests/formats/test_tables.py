@@ -127,3 +127,21 @@ def test_what_is_written_is_read_back_and_never_runs_as_a_formula(tmp_path, note
     if ending == "csv":
         with path.open(newline="", encoding="utf-8") as file:
             assert all(note[0] not in "=+@-" or set(note[1:]) <= set("1,") for _, note in csv.reader(file))
+
+
+@pytest.mark.parametrize(
+    ("header", "expected"),
+    [
+        ("text,x_id,ID", "ID"),
+        ("ticket_id,user_id,text", "ticket_id"),
+        ("text,paid,ticketId", "ticketId"),
+        ("text,a_id,b_id", None),
+    ],
+)
+def test_the_column_of_ids(write, header, expected):
+    assert text_table(write(f"{header}\na,b,c\n")).fields.get("id") == expected
+
+
+def test_a_json_lines_file_is_never_read_as_plain_lines(write):
+    with pytest.raises(BadInput, match="line 1: found '// exported'"):
+        text_table(write('// exported\n{"text": "a"}\n', "texts.jsonl"))

@@ -76,7 +76,7 @@ def read_table(path: Path, columns: Columns) -> Table:
         head = records[:_SAMPLE_LINES]
         layout = by_header(path, columns, head) or by_shape(path, columns, head, len(head[0][1]))
         return _with_layout(path, layout, lambda: dropwhile(lambda record: record[0] < layout.line, records))
-    if not _JSON_START.match(next(content_lines(path)).text):
+    if not {".jsonl", ".ndjson"} & set(path.suffixes) and not _JSON_START.match(next(content_lines(path)).text):
         return _delimited(path, columns)
     names = list({name: None for _, row in parse_objects(path, content_lines(path)) for name in row})
 

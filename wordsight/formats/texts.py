@@ -30,9 +30,10 @@ def one_column(field: str, *synonyms: str, marks: str, comments: bool = True) ->
     return Columns({field: (field, f"{field}s", *synonyms)}, {}, guess, whole_lines, comments)
 
 
+ID_NAMES = ("id", "external_id", "uid", "uuid")
 TEXT_COLUMNS = replace(
     one_column("text", "sentence", "sentences", "content", "question", "body", marks="", comments=False),
-    optional={"id": ("id", "external_id", "uid", "uuid")},
+    optional={"id": ID_NAMES},
     advice="say which holds the texts with --column",
 )
 _ROWS_NAMED = 10
@@ -51,10 +52,11 @@ def text_table(path: Path, column: str | None = None, id_column: str | None = No
 
 
 def with_ids(table: Table) -> Table:
-    """With the field `id`: the column of that name, or else a first column named like `ticket_id`."""
+    """With the field `id`: the column of that name, or else one named like `ticket_id` that is first or alone."""
     found = replace(TEXT_COLUMNS, required={}).positions(table.names) or {}
-    if not found and re.search(r"[\W_](?i:id)$|[a-z]I[dD]$", table.names[0]):
-        found = {"id": 0}
+    like = [at for at, name in enumerate(table.names) if re.search(r"[\W_](?i:id)$|[a-z]I[dD]$", name)]
+    if not found and like and (like[0] == 0 or len(like) == 1):
+        found = {"id": like[0]}
     return replace(table, positions=table.positions | found)
 
 

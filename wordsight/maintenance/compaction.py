@@ -14,6 +14,7 @@ from wordsight.store.store import Store
 from wordsight.store.tables import features, items, jobs
 from wordsight.store.uses import is_in_use
 from wordsight.store.versions import Version
+from wordsight.texts import vectors as text_vectors
 
 SHARD_BYTES = 32 << 20
 SHARDS_AT_ONCE = 500
@@ -34,11 +35,11 @@ def _is_configured(store: Store, version: Version) -> bool:
 
 
 def drop_superseded_versions(store: Store) -> list[str]:
-    """Remove image feature versions older than the served one. Their shards are left empty, for `merge_shards`."""
+    """Remove feature versions older than the served one. Their shards are left empty, for `merge_shards`."""
     served = {version.name: version.id for version in versions.every(store) if version.served}
     older = [version for version in versions.every(store) if version.id < served.get(version.name, 0)]
     dropped = []
-    for version in older:
+    for version in older + text_vectors.superseded(store):
         if _is_needed(store, version) or _is_configured(store, version):
             continue
         table = tables.feature_versions.c

@@ -141,12 +141,16 @@ def as_of(store: Store, version: Version, entities: Sequence[str], until: float)
     return values
 
 
+def text_entity(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
+
+
 def text_vectors(
     store: Store, name: str, version: str, texts: Sequence[str], encode: Callable[[list[str]], NDArray[np.float32]]
 ) -> NDArray[np.float32]:
     """[len(texts), dim] vectors from an encoder too slow to ask twice. `version` must name all that they depend on."""
     known = versions.register(store, "text", name, version, {})
-    entities = [hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:32] for text in texts]
+    entities = [text_entity(text) for text in texts]
     found = get(store, known, entities)
     missing = {entity: text for entity, text in zip(entities, texts, strict=True) if entity not in found}
     for batch in batched(missing, 512):

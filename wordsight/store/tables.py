@@ -158,6 +158,35 @@ annotations = Table(
     Column("value", Json, nullable=False),
 )
 
+text_collections = Table(
+    "text_collections",
+    metadata,
+    _serial_id(),
+    Column("name", String, nullable=False, unique=True),
+    Column("size", BigInteger, nullable=False),
+    Column("types", Json, nullable=False),
+    created_at(),
+    sqlite_autoincrement=True,
+)
+
+texts = Table(
+    "texts",
+    metadata,
+    _serial_id(),
+    Column("collection_id", ForeignKey("text_collections.id"), nullable=False),
+    # A digest of `external_id`, which may be too long to index.
+    Column("id_key", String, nullable=False),
+    # The text's key in `features`.
+    Column("entity", String, nullable=False, index=True),
+    Column("external_id", String, nullable=False),
+    Column("columns", Json, nullable=False),
+    Column("text", String, nullable=False),
+    created_at(),
+    UniqueConstraint("collection_id", "id_key"),
+    Index(None, "collection_id", "id"),
+    sqlite_autoincrement=True,
+)
+
 feature_versions = Table(
     "feature_versions",
     metadata,

@@ -14,6 +14,8 @@ from wordsight.registry import service as registry
 from wordsight.schemas.jobs import Reference
 from wordsight.store import versions
 from wordsight.store.store import Store
+from wordsight.texts import catalogue as texts_catalogue
+from wordsight.texts import schemas as texts_schemas
 
 Widget = Literal["hidden", "file", "files", "select", "checks", "switch", "number", "moment", "text", "list", "json"]
 
@@ -57,6 +59,8 @@ def fields_of(store: Store, model: type[BaseModel]) -> list[Field]:
         outer = whole["properties"][name]
         schema = _plain(outer, whole)
         choices = _plain(schema.get("items", schema), whole).get("enum") or _stored_names(store, name, task)
+        if name == "collection" and model.__module__ == texts_schemas.__name__:
+            choices = [collection.name for collection in texts_catalogue.every(store)]
         widget = _widget(schema, whole, choices, _is_input(info.annotation, *info.metadata))
         default = schema.get("const") if info.is_required() else info.get_default(call_default_factory=True)
         if name == "features" and default is None and not info.is_required():

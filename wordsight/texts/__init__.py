@@ -1,0 +1,1 @@
+"""Stored texts: collections of a user's rows, searched by meaning."""

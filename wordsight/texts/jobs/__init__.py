@@ -1,0 +1,1 @@
+"""Job kinds of stored texts."""

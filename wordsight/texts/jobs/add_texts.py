@@ -1,0 +1,85 @@
+"""`add-texts`: store a table's texts with their ids and columns, and encode them for search."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from wordsight.errors import BadInput, TooLarge
+from wordsight.formats.column_types import typed
+from wordsight.formats.tables import Table
+from wordsight.formats.texts import ID_NAMES, blank_note, other_columns, row_name, text_of, text_table
+from wordsight.jobs.kind import Item, Kind, Outcome, Step, done, failed, skipped
+from wordsight.jobs.run import Run
+from wordsight.store.sql import batched
+from wordsight.texts import service, vectors
+from wordsight.texts.rows import Change
+from wordsight.texts.schemas import MAX_ID_CHARS, AddTextsParams, TextChange
+
+ROWS_AN_ITEM = 500
+
+
+def plan(run: Run, params: AddTextsParams) -> Iterator[Item]:
+    table = _table(run, params)
+    run.report(id_column=table.fields.get("id"))
+    names = [name for name in other_columns(table) if not name == table.fields.get("id") == "id"]
+    first_lines: dict[str, int] = {}
+    blank, count = [], 0
+    for batch in batched(typed(table)[1], ROWS_AN_ITEM):
+        given = []
+        for row in batch:
+            external_id = row.values.get("id") or None
+            try:
+                if not (text := text_of(table, row)):
+                    blank.append(row_name(row))
+                    yield Item(row_name(row), outcome=skipped())
+                elif len(external_id or "") > MAX_ID_CHARS:
+                    yield Item(row_name(row), outcome=failed(f"its id has over {MAX_ID_CHARS:,} characters"))
+                elif external_id and (first := first_lines.setdefault(external_id, row.line)) != row.line:
+                    yield Item(row_name(row), outcome=failed("its id is repeated", f"line {first} has the same id"))
+                else:
+                    columns = {name: row.cells[name] for name in names}
+                    given.append(TextChange.model_construct(external_id=external_id, text=text, columns=columns))
+            except TooLarge as error:
+                yield Item(row_name(row), outcome=failed("its text is too long", str(error)))
+        count += len(batch)
+        if given:
+            changes, types = service.as_changes(given)
+            data = {"changes": [[*change] for change in changes], "types": types}
+            yield Item(f"lines {batch[0].line}-{batch[-1].line}", data, size=len(given))
+    if len(blank) == count:
+        raise BadInput(f"{table.path.name}: there are no texts in the column {table.fields['text']}")
+    run.report(notes=blank_note(table, blank))
+
+
+def _table(run: Run, params: AddTextsParams) -> Table:
+    """A column like `customer_id` is taken for the ids only if no value in it is repeated."""
+    table = text_table(run.path(params.table), params.column, params.id_column)
+    if not params.id_column and table.fields.get("id", "id").lower() not in ID_NAMES:
+        ids = [row.values["id"] for row in table if row.values["id"]]
+        if len(set(ids)) < len(ids):
+            return replace(table, positions={"text": table.positions["text"]})
+    return table
+
+
+def store(run: Run, params: AddTextsParams, items: list[Item]) -> list[Outcome]:
+    outcomes = []
+    for item in items:
+        changes = [Change(*change) for change in item.data["changes"]]
+        counts = service.put(run.store, run.infer, params.collection, changes, item.data["types"])
+        outcomes.append(done({name: counts[name] for name in ("added", "updated", "unchanged")}))
+    return outcomes
+
+
+def add_up(run: Run, params: AddTextsParams) -> dict[str, Any]:
+    counts = Counter(added=0, updated=0, unchanged=0)
+    for _, status, data in run.results():
+        counts.update(data if status == "done" else {})
+    column = run.progress["id_column"]
+    ids = f"Ids are from the column {column}." if column else "Ids were made from each row's content."
+    summary = "{added:,} added, {updated:,} updated, {unchanged:,} unchanged.".format(**counts)
+    feature = vectors.current(run.store).reference
+    return {**counts, "feature": feature, "notes": [f"{summary} {ids}", *run.progress["notes"]]}
+
+
+KIND = Kind(AddTextsParams, plan, [Step("extract", store)], chunk_size=1, finish=add_up)
