@@ -15,6 +15,8 @@ BENCHMARKS = {
     "ingest-full-slow": "ingest DATA --features vgg16,siglip2 --photos coco --count 400",
     "similarity": "similarity_speed DATA",
     "serving": "serving",
+    "fairness": "fairness",
+    "memory": "fairness --copies 8 --seconds 30",
     "fetch": "fetch DATA",
     "read": "read_speed DATA",
     "bookkeeping": "bookkeeping",

@@ -5,7 +5,7 @@ import math
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
@@ -13,6 +13,7 @@ from granian.rsgi.types import RSGIProtocolClosed, RSGIReadError
 from werkzeug.exceptions import ClientDisconnected
 
 from wordsight.turns import Abandoned, caller_is_gone
+from wordsight_web.bodies import HELD
 
 
 class _Body:
@@ -87,7 +88,7 @@ def as_rsgi(application: WSGIApplication) -> Callable[[Any, Any], None]:
             head[:] = int(status[:3]), [*headers, ("Connection", "close")] if body.unreceived else headers
 
         caller_is_gone.set(_hang_up_check(protocol))
-        with suppress(Abandoned, RSGIProtocolClosed):
+        with ExitStack() as environ[HELD], suppress(Abandoned, RSGIProtocolClosed):
             _send(protocol, application(environ, start_response), head)
 
     return answer

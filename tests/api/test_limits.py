@@ -1,6 +1,7 @@
 """Input far past each stated limit, sent to a real server under a cap on memory and time."""
 
 import io
+import json
 import resource
 import zipfile
 import zlib
@@ -69,13 +70,14 @@ def png_of_side(side):
         ("/v1/similarity", lambda: b'{"pairs": [' + b'["a", "b"],' * 600_000 + b'["a", "b"]]}', 422, "4096"),
         ("/v1/rerank", lambda: b'{"items": [' + b"{}," * 10_000_000 + b"{}]}", 413, "2,000,000"),
         ("/v1/rerank", lambda: b'{"items": [' + b"{}," * 900_000 + b"{}]}", 422, "4096"),
+        ("/v1/rerank", lambda: json.dumps({"items": [{"candidates": ["a"] * 480}] * 4096}), 422, "250,000"),
         ("/v1/rerank", lambda: b"{" + b",".join(b'"%d":0' % n for n in range(450_000)) + b"}", 422, "unknown"),
         ("/v1/similarity", lambda: b'{"pairs": [["a", "' + b"word " * 5_000_000 + b'"]]}', 422, "20000"),
         ("/v1/jobs", lambda: b"[" * 1_000_000, 422, "recursion"),
         ("/v1/images", lambda: repeat(bytes(1 << 20), 70), 413, "WORDSIGHT_MAX_IMAGE_MB"),
         ("/v1/images", lambda: png_of_side(40_000), 413, "WORDSIGHT_MAX_IMAGE_MEGAPIXELS"),
     ],
-    ids=["body", "pairs", "values", "lists", "fields", "text", "nesting", "image bytes", "pixels"],
+    ids=["body", "pairs", "values", "lists", "candidates", "fields", "text", "nesting", "image bytes", "pixels"],
 )
 def test_a_request_past_a_limit_is_refused(server, path, body, status, named):
     reply = server.http.post(path, content=body())

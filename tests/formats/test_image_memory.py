@@ -77,8 +77,7 @@ def test_an_image_too_large_to_convert_comes_halved_or_not_at_all(limits):
 
 @pytest.mark.parametrize("pool_bytes", [1_000_000, 3_000_000], ids=["alone on the machine", "in the process's pool"])
 def test_a_large_image_waits_for_another_and_a_small_one_does_not(limits, monkeypatch, pool_bytes):
-    monkeypatch.setattr(memory, "_POOL_BYTES", pool_bytes)
-    monkeypatch.setattr(memory, "_SMALL_BYTES", 100_000)
+    monkeypatch.setattr(memory, "_pixels", memory.MemoryPool(pool_bytes))
     large, small, settings = saved(Image.new("RGB", (600, 600))), saved(Image.new("RGB", (99, 99))), limits()
     waits = threading.Event()
     monkeypatch.setattr(memory, "set_aside", lambda: waits.set() or ExitStack())

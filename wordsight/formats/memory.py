@@ -1,4 +1,4 @@
-"""The bound on the memory that decoded images take at once."""
+"""Bounds on the memory that decoded images and large requests take at once."""
 
 import ctypes
 import hashlib
@@ -16,13 +16,40 @@ from wordsight.errors import Unavailable
 from wordsight.settings import Settings
 from wordsight.turns import give_way, set_aside
 
-_POOL_BYTES = 96 * min(max(os.cpu_count() or 1, 2), 8) << 20
-"""What a process's images share. A larger image is decoded alone among all of the store's processes on the machine."""
-_SMALL_BYTES = 16 << 20
-"""Such images have half as much room again, so that they never wait for large ones."""
 
-_pool = threading.Condition()
-_pool_used = 0
+class MemoryPool:
+    """Bytes for threads. Small shares have half as much room of their own, so neither kind waits for the other."""
+
+    def __init__(self, capacity: int) -> None:
+        self.capacity = capacity
+        self._used = {True: 0, False: 0}
+        """By whether the shares are small."""
+        self._freed = threading.Condition()
+
+    @contextmanager
+    def share(self, size: int, timeout_s: float | None = None) -> Iterator[None]:
+        """Wait for room. A share over the capacity is the only large one while it lasts."""
+        size = min(size, self.capacity)
+        is_small = size <= self.capacity / 4
+        most_used = self.capacity / (2 if is_small else 1) - size
+        with self._freed:
+            if self._used[is_small] > most_used:
+                with set_aside():
+                    if not self._freed.wait_for(lambda: self._used[is_small] <= most_used, timeout_s):
+                        raise Unavailable("Other large requests fill the server's memory. Try again shortly.")
+            self._used[is_small] += size
+        try:
+            yield
+        finally:
+            if not is_small:
+                return_freed_memory()
+            with self._freed:
+                self._used[is_small] -= size
+                self._freed.notify_all()
+
+
+_pixels = MemoryPool(96 * min(max(os.cpu_count() or 1, 2), 8) << 20)
+"""What a process's images share. A larger image is decoded alone among all of the store's processes on the machine."""
 _has_room = ContextVar("has_room", default=False)
 
 
@@ -32,29 +59,12 @@ def room_for(size: int, settings: Settings) -> Iterator[None]:
     if _has_room.get():
         yield
         return
-    with _in_pool(size) if size <= _POOL_BYTES else _alone(settings):
+    with _pixels.share(size) if size <= _pixels.capacity else _alone(settings):
         token = _has_room.set(True)
         try:
             yield
         finally:
             _has_room.reset(token)
-
-
-@contextmanager
-def _in_pool(size: int) -> Iterator[None]:
-    global _pool_used
-    most = _POOL_BYTES * (1.5 if size <= _SMALL_BYTES else 1) - size
-    with _pool:
-        if _pool_used > most:
-            with set_aside():
-                _pool.wait_for(lambda: _pool_used <= most)
-        _pool_used += size
-    try:
-        yield
-    finally:
-        with _pool:
-            _pool_used -= size
-            _pool.notify_all()
 
 
 @contextmanager

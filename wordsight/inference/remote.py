@@ -11,12 +11,15 @@ from pathlib import Path
 import structlog
 
 from wordsight.errors import Unavailable, WordsightError, error_for
+from wordsight.formats.memory import return_freed_memory
 from wordsight.inference.operations import Infer, Item, Operation, Options, Result
 from wordsight.turns import Abandoned, caller_is_gone
 
 START_WAIT_S = 30
 WAITING_THREADS = 128
 _HANG_UP_CHECK_S = 0.25
+_TRIM_AFTER_S = 2
+"""A request that took this long may have left much freed memory behind."""
 
 
 def listen(socket: Path, infer: Infer) -> None:
@@ -31,7 +34,14 @@ def _answer(connection: Connection, infer: Infer) -> None:
     caller_is_gone.set(connection.poll)  # A caller that is waiting sends nothing, until it closes its end.
     with connection, suppress(EOFError, OSError, Abandoned):
         while True:
-            connection.send_bytes(_reply(infer, *pickle.loads(connection.recv_bytes())))
+            request = pickle.loads(connection.recv_bytes())
+            started = time.monotonic()
+            try:
+                connection.send_bytes(_reply(infer, *request))
+            finally:
+                request.clear()
+                if time.monotonic() > started + _TRIM_AFTER_S:
+                    return_freed_memory()
 
 
 def _reply(infer: Infer, operation: Operation[Options, Item, Result], options: Options, items: list[Item]) -> bytes:

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, 
 from wordsight.schemas.base import MAX_BATCH, Lang, Name, Schema
 
 MAX_CANDIDATES = 1000
+MAX_REQUEST_CANDIDATES = 250_000
 MAX_READING_CHARS = 500
 MAX_FRAMES = 2000
 MAX_LEXICON = 200_000
@@ -130,10 +131,26 @@ class Scene(Schema):
     lang: Lang | None = None
 
 
+def _few_enough(items: Any) -> Any:
+    """Counted before they are parsed, since a request and its reply take over a kilobyte for each."""
+
+    def lists_in(value: Any) -> list[list[Any]]:
+        return [part for part in value if isinstance(part, list)] if isinstance(value, list) else []
+
+    count = 0
+    for item in items if isinstance(items, list) else ():
+        if isinstance(item, dict):
+            labels = list(item["context"].values()) if isinstance(item.get("context"), dict) else []
+            count += sum(map(len, lists_in([item.get("candidates"), *labels]) + lists_in(item.get("characters"))))
+    if count > MAX_REQUEST_CANDIDATES:
+        raise ValueError(f"they hold over {MAX_REQUEST_CANDIDATES:,} candidates and labels; send them in parts")
+    return items
+
+
 class RerankRequest(Schema):
     """Lists of readings to put in order."""
 
-    items: list[RerankItem] = Field(min_length=1, max_length=MAX_BATCH)
+    items: Annotated[list[RerankItem], Field(min_length=1, max_length=MAX_BATCH), BeforeValidator(_few_enough)]
     model: Name = "default"
     lang: Lang = "en"
     """The language of items that name none."""
