@@ -1,20 +1,19 @@
 import shutil
 import sys
 import tempfile
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import click
 
+from wordsight.samples import SAMPLES
 from wordsight_cli.connection import connect, stage
 from wordsight_cli.output import print_table
 from wordsight_cli.waiting import run_job
 
-# Samples in scikit-image's wheel that are CC0 or in the public domain.
-PHOTOS = ("astronaut.png", "chelsea.png", "coffee.png", "rocket.jpg")
+PHOTOS = ("astronaut.jpg", "cat.jpg", "coffee.jpg", "rocket.jpg")
 LISTS = {
-    "chelsea.png": {"car": 0.5, "cat": 0.4, "cal": 0.1},
+    "cat.jpg": {"car": 0.5, "cat": 0.4, "cal": 0.1},
     "rocket.jpg": {"pocket": 0.5, "rocket": 0.4, "rocker": 0.1},
 }
 SIGN = "Fresh espresso and biscuits $2.50"
@@ -32,16 +31,12 @@ def command() -> None:
 
     The first run downloads about 2 GB of models, and prepares them for this processor.
     """
-    package = find_spec("skimage")
-    assert package and package.origin
-    samples = Path(package.origin).with_name("data")
-
     _heading("1. Photos go in, and their features are stored")
-    ids = _ingest(samples)
+    ids = _ingest()
     _heading("2. A recogniser's readings of a word, re-ranked by the photo around it")
     _rerank(ids)
-    _heading("3. Reading a sign that we draw on coffee.png, with a scratch through it")
-    _read(samples / "coffee.png")
+    _heading("3. Reading a sign that we draw on coffee.jpg, with a scratch through it")
+    _read(SAMPLES / "coffee.jpg")
     _heading("4. Sentences compared across English, Spanish and Italian")
     scores = (f"{result['score']:.2f}" for result in connect().similarity(PAIRS))
     print_table(["score", "first", "second"], [(score, *pair) for score, pair in zip(scores, PAIRS, strict=True)])
@@ -57,10 +52,10 @@ def _heading(text: str) -> None:
     click.secho(f"\n{text}\n", bold=True)
 
 
-def _ingest(samples: Path) -> dict[str, str]:
+def _ingest() -> dict[str, str]:
     with tempfile.TemporaryDirectory() as folder:
         for name in PHOTOS:
-            shutil.copy(samples / name, folder)
+            shutil.copy(SAMPLES / name, folder)
         params = {"source": stage(Path(folder)), "collection": "demo", "features": ["siglip2", "objects", "places"]}
         run_job("ingest", params, show=lambda _: None)
     stored = {image["name"]: image["id"] for image in connect().images("demo")}

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from wordsight.encoders.graphs.base import Graph
 from wordsight.encoders.pixels import Framing
+from wordsight.samples import SAMPLES
 
 
 class Normalise(nn.Module):
@@ -24,9 +25,7 @@ class Normalise(nn.Module):
 
 
 def sample_photos() -> list[Image.Image]:
-    from skimage import data
-
-    return [Image.fromarray(photo) for photo in (data.astronaut(), data.coffee())]
+    return [Image.open(SAMPLES / name).convert("RGB") for name in ("astronaut.jpg", "coffee.jpg")]
 
 
 def image_graph(module: nn.Module, framing: Framing, **facts: Any) -> Graph:

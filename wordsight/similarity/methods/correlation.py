@@ -42,20 +42,22 @@ def _ranks(values: Array, counts: Array) -> Array:
 
 def correlations(scores: Array, gold: Array, seed: int = 0) -> dict[str, Correlation]:
     """Pearson and Spearman, with percentile intervals from resampling the pairs."""
-    random, size = np.random.default_rng(seed), len(gold)
-    # Past 20,000 pairs the intervals are so narrow that fewer resamples place them well enough.
-    resamples = min(_RESAMPLES, max(100, _RESAMPLES * 20_000 // size))
-    measures = {"pearson": pearson, "spearman": spearman}
-    drawn: dict[str, list[float]] = {name: [] for name in measures}
-    step = max(1, _CELLS_AT_ONCE // size)
-    for start in range(0, resamples, step):
-        draws = (random.integers(size, size=size) for _ in range(min(step, resamples - start)))
-        counts = np.array([np.bincount(draw, minlength=size) for draw in draws])
-        for name, measure in measures.items():
-            drawn[name] += measure(scores, gold, counts).tolist()
-    return {
-        name: Correlation(
-            *(100 * np.array([measure(scores, gold), *np.percentile(drawn[name], [2.5, 97.5])])).round(2).tolist()
-        )
-        for name, measure in measures.items()
-    }
+    from scipy.stats import bootstrap
+
+    size, measures = len(gold), {"pearson": pearson, "spearman": spearman}
+
+    def measured(drawn: Array, axis: int) -> Array:
+        counts = np.apply_along_axis(np.bincount, axis, drawn, minlength=size)
+        return np.stack([measure(scores, gold, counts) for measure in measures.values()])
+
+    low, high = bootstrap(
+        [np.arange(size)],
+        measured,
+        # Past 20,000 pairs the intervals are so narrow that fewer resamples place them well enough.
+        n_resamples=min(_RESAMPLES, max(100, _RESAMPLES * 20_000 // size)),
+        batch=max(1, _CELLS_AT_ONCE // size),
+        method="percentile",
+        rng=seed,
+    ).confidence_interval
+    rows = (100 * np.stack([measured(np.arange(size), 0), low, high], axis=1)).round(2).tolist()
+    return {name: Correlation(*row) for name, row in zip(measures, rows, strict=True)}
