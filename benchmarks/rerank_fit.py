@@ -14,43 +14,36 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.read_signs import KINDS, render, sign_text
+from benchmarks.read_signs import sign_text
+from benchmarks.rerank_lines import cached, photo_lines, rendered_list, rendered_phrases
 from wordsight.formats.jsonl import read_jsonl
-from wordsight.reading.recognisers import paddle
-from wordsight.rerank.methods import built_in
+from wordsight.rerank.methods import built_in, paper
 from wordsight.rerank.methods.combined import Combined
 from wordsight.rerank.methods.context import case_of
 from wordsight.rerank.methods.fitting import LabelledList, fit_readings, fit_scene
 from wordsight.rerank.methods.language import FEATURES, OF_SHAPES, language
-from wordsight.rerank.methods.readings import Lexicon, expand
+from wordsight.rerank.methods.readings import Lexicon
+from wordsight.rerank.methods.scoring import ranked
+from wordsight.rerank.methods.text import letters
 from wordsight.rerank.provider import StoreContextProvider
 from wordsight.rerank.schemas import RerankItem, Scene
 from wordsight.rerank.trained import save_reranker
-from wordsight.settings import load_settings
 from wordsight_cli.local import LocalClient
 
 SETS = ("svt", "icdar2015", "cocotext")
-RENDERED, RENDERED_WEIGHT = 6000, 0.05
+KINDS = ("price", "code", "mixed case", "accented")
+RENDERED, PHRASES, RENDERED_WEIGHT = 6000, 3000, 0.05
 NEAR_MISS_WEIGHT = 0.2
 STRENGTH = 1.0
 
 
-def rendered_lists(scenes, cache):
-    """What the recogniser makes of worn signs: the scenes' words by turns with prices, codes, mixed case, accents."""
-    if not cache.exists():
-        rng, lines, recogniser = random.Random(0), [], paddle.load("en", load_settings())
-        words = [
-            word for scene in scenes for word in scene.words if len(word) > 1 and " " not in word and "&#" not in word
-        ]
-        for index in range(RENDERED):
-            text, lang = (rng.choice(words), "en") if index % 2 else sign_text(KINDS[index // 2 % len(KINDS)], rng)
-            lattice, _ = recogniser.lattice(np.asarray(render([text], rng, margin=10))[:, :, ::-1].copy())
-            readings = expand(lattice, Lexicon())
-            scored = zip(readings.texts, np.exp(readings.log_scores).tolist(), strict=True)
-            candidates = [{"text": own, "score": score} for own, score in scored]
-            lines.append(json.dumps({"candidates": candidates, "lang": lang, "truth": text}))
-        cache.write_text("\n".join(lines))
-    return [item for _, item in read_jsonl(cache, RerankItem)]
+def rendered_words(scenes):
+    """The scenes' words by turns with prices, codes, mixed case and accents."""
+    rng = random.Random(0)
+    words = [word for scene in scenes for word in scene.words if len(word) > 1 and " " not in word and "&#" not in word]
+    for index in range(RENDERED):
+        text, lang = (rng.choice(words), "en") if index % 2 else sign_text(KINDS[index // 2 % len(KINDS)], rng)
+        yield rendered_list(text, lang, rng)
 
 
 def near_miss_lists(scenes):
@@ -79,16 +72,19 @@ def labelled(items, weight=1.0):
     return [LabelledList(case_of(item, "en", Lexicon()), item.truth, weight) for item in items]
 
 
-def fit(real, rendered, near_misses, provider):
+def fit(real, rendered, phrases, near_misses, provider):
     model = fit_readings(Combined({"score": 1.0}), real + rendered, ("score", *FEATURES), STRENGTH)
     # The real lists hold no prices and few numbers, so here the rendered ones count in full.
-    in_full = [replace(own, weight=1.0) for own in rendered]
+    in_full = [replace(entry, weight=1.0) for entry in rendered]
     model = fit_readings(model, real + in_full, (*OF_SHAPES, "stays_number"), STRENGTH)
+    # Nor do they hold spaces. Lines set only these two coefficients, so single words score as if there were no lines.
+    model = replace(model, coefficients=model.coefficients | {"spacing": 0.0})
+    model = fit_readings(model, in_full + phrases, ("spacing", "word_count"), STRENGTH)
     # The same lists without their scores say what a rank is worth.
-    ranked = [RerankItem(candidates=own.case.readings.texts, truth=own.truth) for own in real]
-    model = fit_readings(model, labelled(ranked), ("rank", "first"), STRENGTH)
+    unscored = [RerankItem(candidates=entry.case.readings.texts, truth=entry.truth) for entry in real]
+    model = fit_readings(model, labelled(unscored), ("rank", "first"), STRENGTH)
     # A user's lexicon, which holds half of the true words.
-    truths = sorted({own.truth for own in real})
+    truths = sorted({entry.truth for entry in real})
     lexicon = Lexicon(random.Random(0).sample(truths, len(truths) // 2))
     model = fit_readings(model, real, ("listed",), STRENGTH, lexicon)
     return fit_scene(model, real + near_misses, ("related", "photo"), STRENGTH, provider)
@@ -108,17 +104,26 @@ def main():
         "--write", action="store_true", help="replace the built-in coefficients with the fit to all sets"
     )
     arguments = parser.parse_args()
+    data = arguments.data
     with LocalClient() as client:
         home, provider = client.store.settings.home, StoreContextProvider(client.store)
-        scenes = [scene for _, scene in read_jsonl(arguments.data / "rerank" / "cocotext-scenes.jsonl", Scene)]
-        rendered = labelled(rendered_lists(scenes, home / "rendered-lists.jsonl"), RENDERED_WEIGHT)
+        scenes = [scene for _, scene in read_jsonl(data / "rerank" / "cocotext-scenes.jsonl", Scene)]
+        rendered = labelled(cached(home / "rendered-lists.jsonl", lambda: rendered_words(scenes)), RENDERED_WEIGHT)
+        phrases = labelled(cached(home / "rendered-phrases.jsonl", lambda: rendered_phrases(data, scenes, PHRASES, 0)))
         near_misses = labelled(near_miss_lists(scenes), NEAR_MISS_WEIGHT)
-        sets = {name: with_stored_images(client, arguments.data / "scene-text" / f"{name}.jsonl") for name in SETS}
+        sets = {name: with_stored_images(client, data / "scene-text" / f"{name}.jsonl") for name in SETS}
 
-        totals = {}
+        totals, without = {}, {}
         print("| Left out | Model | Words | Top-1 | Gain | Fixed | Broken | Calibration error |\n" + "|---" * 8 + "|")
         for name, items in sets.items():
-            model = fit(labelled(i for own in SETS if own != name for i in sets[own]), rendered, near_misses, provider)
+            model = fit(
+                labelled(i for entry in SETS if entry != name for i in sets[entry]),
+                rendered,
+                phrases,
+                near_misses,
+                provider,
+            )
+            without[name] = model
             names = {
                 save_reranker(client.store, f"without-{name}", model, {}).reference: "default",
                 save_reranker(
@@ -138,8 +143,15 @@ def main():
         for label, counts in totals.items():
             print_row("each in turn", label, counts, "")
 
-        model = fit(labelled(item for items in sets.values() for item in items), rendered, near_misses, provider)
+        model = fit(
+            labelled(item for items in sets.values() for item in items), rendered, phrases, near_misses, provider
+        )
         print(model.coefficients)
+        unseen = {
+            "ICDAR 2015": cached(home / "photo-lines.jsonl", lambda: photo_lines(data)),
+            "Rendered": cached(home / "test-phrases.jsonl", lambda: rendered_phrases(data, scenes, 1000, 1)),
+        }
+        print_lines(unseen, without["icdar2015"].without_scene(), provider)
         if arguments.write:
             mean_photo = [round(value, 4) for value in model.mean_photo.tolist()]
             fields = {
@@ -149,6 +161,20 @@ def main():
             }
             lines = (f"  {json.dumps(name)}: {json.dumps(value)}" for name, value in fields.items())
             built_in.PATH.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def print_lines(sets, model, provider):
+    """A line is right if its letters, digits and spaces are. The mean over a line's words is 0.1.0's method."""
+    by_mean = replace(model, coefficients={k: v for k, v in model.coefficients.items() if k != "spacing"})
+    print("| Lines | Model | Count | Top-1 | Gain | Fixed | Broken | |\n" + "|---" * 8 + "|")
+    for name, items in sets.items():
+        cases, before = [entry.case for entry in labelled(items)], None
+        for label, score in (("recogniser", paper.recogniser), ("mean", by_mean.score), ("language", model.score)):
+            found = zip(cases, score(cases, Lexicon(), provider), strict=True)
+            best = [ranked(case, signals, explain=False)[0]["text"] for case, signals in found]
+            right = np.array([letters(text) == letters(item.truth) for text, item in zip(best, items, strict=True)])
+            before = right if before is None else before
+            print_row(name, label, (len(right), right.sum(), (right & ~before).sum(), (~right & before).sum()), "")
 
 
 def print_row(name, label, counts, calibration):

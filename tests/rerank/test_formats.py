@@ -1,4 +1,4 @@
-"""hOCR as Tesseract 5 writes it, and the COCO-Text results format."""
+"""hOCR as Tesseract 4 and 5 write it, and the COCO-Text results format."""
 
 import json
 import math
@@ -35,6 +35,21 @@ def test_alternatives_become_characters_and_confidences_are_costs(tmp_path):
         [("R", pytest.approx(-1)), ("K", pytest.approx(-3))],
         [("&", 0), ("", pytest.approx(-20))],
     ]
+
+
+def test_version_4_writes_percentages(tmp_path):
+    word = "a" + choices(("a", 69), ("o", 20), ("e", 0)).replace("ocrx_cinfo' id='choice", "ocr_glyph' id='choice")
+    ((_, item),) = read_hocr(page(tmp_path, word))
+    assert [choice.score for choice in item.characters[0]] == pytest.approx([0.69, 0.2, 0.001])
+
+
+def test_results_keep_boxes_and_lines_and_say_when_there_was_no_choice(tmp_path, cli):
+    word = "<span class='ocrx_word' title='bbox 1 2 4 6'>a</span>"
+    lines = f"<span class='ocr_header'>{word}{word}</span><span class='ocr_line'>{word}</span>"
+    (path := tmp_path / "page.hocr").write_text(f"<div class='ocr_page'>{lines}</div>")
+    results = cli("rerank", path, "--json").lines
+    assert [(result["box"], result["line"]) for result in results] == [([1, 2, 3, 4], line) for line in (0, 0, 1)]
+    assert "nothing to choose" in results[0]["note"] and "nothing to choose" in cli("rerank", path).out
 
 
 def test_character_boxes_and_plain_words_are_read(tmp_path, cli):

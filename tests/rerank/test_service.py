@@ -12,10 +12,12 @@ from tests.support.readings import item, sample_photo, scores, texts
 from wordsight.errors import BadInput, NotFound
 from wordsight.images import extraction
 from wordsight.rerank import models
+from wordsight.rerank.methods.combined import Combined
 from wordsight.rerank.models import BUILT_IN
 from wordsight.rerank.provider import StoreContextProvider
 from wordsight.rerank.schemas import RerankRequest
 from wordsight.rerank.service import rerank
+from wordsight.rerank.trained import save_reranker
 from wordsight.store import features
 
 STOCK = {"stook": 0.49, "sioux": 0.09, "stock": 0.07}
@@ -48,6 +50,53 @@ def best(client, *items, **options):
 )
 def test_the_default_corrects_words_and_leaves_the_rest(client, readings, expected):
     assert best(client, item(readings)) == [expected]
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        *(("San Diego", "SanDiego"), ("High Street", "HighStreet"), ("House of Cards", "House ofCards")),
+        *(("FIRE EXIT", "FIREEXIT"), ("in to", "into"), ("every day", "everyday"), ("Xiq Zorv", "XiqZorv")),
+        *(("notebook", "note book"), ("Zyxtel", "Zyx tel"), ("Block S", "Blocks"), ("555 0134", "5550134")),
+        *(("Room 204", "Room 2"), ("Room 204", "Room204"), ("Room 204", "Room"), ("Gate B12", "Gate B")),
+        *(("Line7", "Line"), ("100", "to"), ("Total 1250.00", "Total 125"), ("Exit", "Exit a")),
+        *(("Open 24", "Opens"), ("Calle Mayor 15", "CalleMayor 1"), ("10 kg", "10kg"), ("A12", "A 12")),
+    ],
+)
+def test_spaces_and_numbers_that_the_recogniser_prefers_are_kept(client, right, wrong):
+    lists = [item({right: 0.65, wrong: 0.35}), {"candidates": [right, wrong]}]
+    assert best(client, *lists, lists[0] | {"context": {"caption": "a notebook on a city street"}}) == [right] * 3
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        *(("Museum of Art", "Museum ofArt"), ("FIRE EXIT", "FIREEXIT"), ("restaurant", "rest aurant")),
+        *(("Fresh coffee daily", "Fresh c0ffee dai1y"), ("Room 204", "Room204"), ("Main Street", "MainStreel")),
+    ],
+)
+def test_lines_are_corrected(client, right, wrong):
+    assert best(client, item({wrong: 0.6, right: 0.4})) == [right]
+
+
+@given(st.sampled_from([STOCK, TIE, {"101": 0.6, "1": 0.4}]), st.sampled_from(["{} 24", "the big {}", "Qzx {} & co"]))
+def test_a_word_scores_alike_alone_and_in_a_line(client, readings, line):
+    alone, within = client.rerank([item(readings), item({line.format(k): v for k, v in readings.items()})])
+    assert {line.format(k): v for k, v in scores(alone).items()} == pytest.approx(scores(within))
+
+
+def test_a_sure_word_stands_beside_a_doubtful_one(client):
+    line = {f"{a} {b}": p * q for a, p in {"Hotol": 0.97, "Hotel": 0.03}.items() for b, q in STOCK.items()}
+    assert best(client, item(line)) == ["Hotol stock"]
+
+
+def test_a_model_trained_by_0_1_0_keeps_its_scores(client, store):
+    coefficients = {"score": 0.66, "common": 0.9, "long_common": 0.8, "pieces": 0.3, "no_letters": 1.8, "listed": 0.9}
+    save_reranker(store, "old", Combined(coefficients | {"code": 1.5, "stays_number": 0.6}), {})
+    lists = [{"New York": 0.9, "NewYork": 0.1}, {"Item 101": 0.6, "Item 1": 0.3, "": 0.1}, {"1 0": 0.5, "to": 0.5}]
+    results = client.rerank([item(readings) for readings in lists], model="old", lexicon=["item", "to"])
+    found = [scores(result)[next(iter(readings))] for readings, result in zip(lists, results, strict=True)]
+    assert found == pytest.approx([0.038691, 0.237683, 0.0474259], rel=1e-4)
 
 
 def test_frequency_is_that_of_the_items_language(client):

@@ -66,7 +66,7 @@ class _Views:
         new = [crop for crop in wanted if crop not in self._lines]
         for start in range(0, len(new), _CROPS_AT_ONCE):
             shapes = {crop: self._corners(*crop) for crop in new[start : start + _CROPS_AT_ONCE]}
-            found = self._recogniser.read([self._pixels(corners) for corners in shapes.values()])
+            found = self._recogniser.read([cropped(self._page, corners) for corners in shapes.values()])
             for (crop, corners), spans in zip(shapes.items(), found, strict=True):
                 region, zoom = self._regions[crop[0]]
                 self._lines[crop] = Line(corners, spans, crop[0], region.score, zoom)
@@ -99,14 +99,16 @@ class _Views:
         if height >= _COLUMN_ASPECT * length:
             turns = [1, 3] if height >= _LONE_CHARACTER_ASPECT * length else [0, 1, 3]
         else:
-            turns = [0, 2] if self._detector.upside_down(self._pixels(corners)) >= _UPSIDE_DOWN else [0]
+            turns = [0, 2] if self._detector.upside_down(cropped(self._page, corners)) >= _UPSIDE_DOWN else [0]
         return [(self._page_turn + turn) % 4 for turn in turns]
 
     def _corners(self, number: int, turn: int, margin: float) -> Floats:
         return turned(grown(self._regions[number][0].corners, margin, self._page.size), turn)
 
-    def _pixels(self, corners: Floats) -> Pixels:
-        length, height = (max(round(side), 1) for side in sides(corners))
-        anticlockwise = corners[[0, 3, 2, 1]].flatten().tolist()
-        crop = self._page.transform((length, height), Image.Transform.QUAD, anticlockwise, Image.Resampling.BICUBIC)
-        return np.ascontiguousarray(np.asarray(crop)[:, :, ::-1])
+
+def cropped(page: Image.Image, corners: Floats) -> Pixels:
+    """The shape's pixels, upright, in BGR."""
+    length, height = (max(round(side), 1) for side in sides(corners))
+    anticlockwise = corners[[0, 3, 2, 1]].flatten().tolist()
+    crop = page.transform((length, height), Image.Transform.QUAD, anticlockwise, Image.Resampling.BICUBIC)
+    return np.ascontiguousarray(np.asarray(crop)[:, :, ::-1])

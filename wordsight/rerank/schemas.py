@@ -104,6 +104,8 @@ class RerankItem(Schema):
     """The id of a stored image. In a file, a path relative to that file."""
     box: tuple[float, float, float, float] | None = None
     """x, y, width and height in pixels."""
+    line: int | None = Field(default=None, ge=0, lt=2**31)
+    """The number of its line of text. Like `id` and `box`, it is only passed on to the result."""
     lang: Lang | None = None
     context: Context | None = None
     """Used in place of the image's stored objects, places and caption."""
@@ -177,6 +179,10 @@ class RerankResult(Schema):
 
     id: Id | None
     candidates: list[Ranked]
+    box: tuple[float, float, float, float] | None = None
+    line: int | None = None
+    note: str | None = None
+    """Present when the list had a single reading, whose score of 1 then says nothing."""
 
 
 class RerankResponse(Schema):

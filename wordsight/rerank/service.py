@@ -13,10 +13,12 @@ from wordsight.inference.operations import Infer
 from wordsight.rerank.models import ChosenModel, Reads, choose
 from wordsight.rerank.operations import RerankOptions, rerank_lists
 from wordsight.rerank.provider import feature_references
-from wordsight.rerank.schemas import RerankRequest
+from wordsight.rerank.schemas import RerankItem, RerankRequest
 from wordsight.store import images, serving, state, versions
 from wordsight.store.store import Store
 from wordsight.words import groundings
+
+NOTHING_TO_CHOOSE = "There was only one reading, so there was nothing to choose."
 
 
 def cache_scope(store: Store, model: ChosenModel, options: RerankOptions) -> list[Any]:
@@ -42,7 +44,7 @@ def rerank(store: Store, infer: Infer, request: RerankRequest) -> dict[str, Any]
     image_keys = _image_keys(store, features, ids)
     keys = [
         (
-            item.model_dump_json(exclude={"id", "box", "truth"}, exclude_defaults=True),
+            item.model_dump_json(exclude={"id", "box", "line", "truth"}, exclude_defaults=True),
             encoder if item.image or item.context else None,
             image_keys.get(item.image or ""),
         )
@@ -59,8 +61,13 @@ def rerank(store: Store, infer: Infer, request: RerankRequest) -> dict[str, Any]
         return infer(rerank_lists, options, items)
 
     found = store.cache.through(["rerank", *cache_scope(store, model, options)], keys, compute)
-    results = [{"id": item.id, "candidates": ranked} for item, ranked in zip(request.items, found, strict=True)]
+    results = [result_of(item, ranked) for item, ranked in zip(request.items, found, strict=True)]
     return {"model": model.name, "results": results}
+
+
+def result_of(item: RerankItem, candidates: list[dict[str, Any]]) -> dict[str, Any]:
+    optional = {"box": item.box, "line": item.line, "note": NOTHING_TO_CHOOSE if len(candidates) == 1 else None}
+    return {"id": item.id, "candidates": candidates} | {name: v for name, v in optional.items() if v is not None}
 
 
 def _image_keys(store: Store, features: Mapping[str, str], ids: Sequence[str]) -> dict[str, tuple[Any, ...]]:

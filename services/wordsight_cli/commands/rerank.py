@@ -42,6 +42,8 @@ def command(lists: Path, lexicon: Path | None, image: Path | None, **options: An
             print_json(result)
         elif options["explain"]:
             print_candidates(result["candidates"][:_SHOWN], str(name))
+            if "note" in result:
+                click.echo(result["note"])
             click.echo()
         else:
             if number == 1:
@@ -49,7 +51,7 @@ def command(lists: Path, lexicon: Path | None, image: Path | None, **options: An
             rest = ", ".join(
                 f"{other['text']} {other['score']:.3f}" for other in others[:2] if other["score"] >= 0.0005
             )
-            click.echo(f"{plain(name)}\t{plain(best['text'])}\t{best['score']:.3f}\t{plain(rest)}")
+            click.echo(f"{plain(name)}\t{plain(best['text'])}\t{best['score']:.3f}\t{plain(result.get('note', rest))}")
 
 
 def _read(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:

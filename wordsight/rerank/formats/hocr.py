@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from html.parser import HTMLParser
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,8 @@ from wordsight.schemas.base import describe
 
 _BOX = re.compile(r"\bbbox (\d+) (\d+) (\d+) (\d+)")
 _CONFIDENCE = re.compile(r"\bx_confs (\d+(?:\.\d+)?)")
+_UNDER_ONE_PERCENT = 0.1
+_LINES = {"ocr_line", "ocrx_line", "ocr_header", "ocr_caption", "ocr_textfloat"}
 
 
 def is_hocr(path: Path) -> bool:
@@ -24,12 +26,17 @@ def is_hocr(path: Path) -> bool:
 
 def read_hocr(path: Path) -> Iterator[tuple[int, RerankItem]]:
     """Each word with its line in the file. A word without alternatives is a list of one."""
+    return ((line, item) for line, _, item in parse_hocr(path, read_lines(path)))
+
+
+def parse_hocr(path: Path, lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str, RerankItem]]:
+    """As `read_hocr`, with Tesseract's text of each word. `path` names the file in errors."""
     parser = _Words()
-    for _, text in read_lines(path):
+    for _, text in lines:
         parser.feed(text + "\n")
         for word in parser.finished:
             try:
-                yield word.line, RerankItem.model_validate(word.fields())
+                yield word.line, word.text, RerankItem.model_validate(word.fields())
             except ValidationError as error:
                 raise fault(path, word.line, describe(error)) from None
         parser.finished.clear()
@@ -40,15 +47,15 @@ def read_hocr(path: Path) -> Iterator[tuple[int, RerankItem]]:
 
 
 class _Word:
-    def __init__(self, line: int, attributes: dict[str, str | None]) -> None:
-        self.line, self._attributes = line, attributes
+    def __init__(self, line: int, text_line: int, attributes: dict[str, str | None]) -> None:
+        self.line, self._text_line, self._attributes = line, text_line, attributes
         self.text = ""
         self.characters: list[list[dict[str, Any]]] = []
         self.open: list[str] = []
         """What each span that is open inside the word holds."""
 
     def fields(self) -> dict[str, Any]:
-        fields: dict[str, Any] = {"id": self._attributes.get("id")}
+        fields: dict[str, Any] = {"id": self._attributes.get("id"), "line": self._text_line}
         if found := _BOX.search(self._attributes.get("title") or ""):
             left, top, right, bottom = map(int, found.groups())
             fields["box"] = left, top, right - left, bottom - top
@@ -72,10 +79,17 @@ def _led_by(text: str, characters: list[list[dict[str, Any]]]) -> list[list[dict
     return characters
 
 
+def _probability(x_confs: float, classes: list[str]) -> float:
+    """Tesseract 4 writes a whole percentage, on `ocr_glyph` spans. Version 5 writes 100 + 5 * log probability."""
+    if "ocr_glyph" in classes:
+        return max(x_confs, _UNDER_ONE_PERCENT) / 100
+    return math.exp((min(x_confs, 100) - 100) / 5)
+
+
 class _Words(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
-        self.pages = 0
+        self.pages = self._text_lines = 0
         self.word: _Word | None = None
         self.finished: list[_Word] = []
 
@@ -83,16 +97,18 @@ class _Words(HTMLParser):
         attributes = dict(attrs)
         classes, name = (attributes.get("class") or "").split(), attributes.get("id") or ""
         self.pages += "ocr_page" in classes
+        self._text_lines += not _LINES.isdisjoint(classes)
         if tag != "span":
             return
         if self.word is None:
-            self.word = _Word(self.getpos()[0], attributes) if "ocrx_word" in classes else None
+            self.word = (
+                _Word(self.getpos()[0], max(self._text_lines - 1, 0), attributes) if "ocrx_word" in classes else None
+            )
         elif name.startswith("lstm_choices"):
             self.word.characters.append([])
             self.word.open.append("choices")
         elif self.word.open[-1:] == ["choices"] and (found := _CONFIDENCE.search(attributes.get("title") or "")):
-            # x_confs is 100 - 5 * cost, where the cost is a negative log probability.
-            self.word.characters[-1].append({"text": "", "score": math.exp((min(float(found[1]), 100) - 100) / 5)})
+            self.word.characters[-1].append({"text": "", "score": _probability(float(found[1]), classes)})
             self.word.open.append("choice")
         else:
             self.word.open.append("other" if "ocr_symbol" in classes or "other" in self.word.open else "text")

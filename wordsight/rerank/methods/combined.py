@@ -36,6 +36,14 @@ class Combined:
     counts: SceneCounts | None = None
     relatedness: RelatednessLogits | None = None
 
+    @property
+    def word_by_word(self) -> bool:
+        """Whether lines are compared where they differ. Models trained by 0.1.0 take a mean over all the words."""
+        return "spacing" in self.coefficients
+
+    def reading_features(self, cases: Sequence[Case], lexicon: Lexicon) -> list[Array]:
+        return signals.reading_features(cases, lexicon, self.counts, word_by_word=self.word_by_word)
+
     def weights(self, features: dict[str, Signal]) -> Array:
         return np.array([self.coefficients.get(name, 0.0) for name in features])
 
@@ -47,7 +55,7 @@ class Combined:
         indices = [index for index, case in enumerate(cases) if not signals.is_certain(case.readings, lexicon)]
         uncertain = [cases[index] for index in indices]
         weights = self.weights(READING_FEATURES)
-        reading_terms = [features * weights for features in signals.reading_features(uncertain, lexicon, self.counts)]
+        reading_terms = [features * weights for features in self.reading_features(uncertain, lexicon)]
         ambiguous = ambiguous_lists(self, uncertain, [terms.sum(axis=1) for terms in reading_terms], lexicon, provider)
         scene = scene_features(self, ambiguous, provider)
         for at, index in enumerate(indices):
@@ -88,6 +96,8 @@ def ambiguous_lists(
             continue
         keys, known = signals.contenders(case.readings, scores), language(case.lang)
         words = [key for key in keys if key in lexicon or all(_is_word(known.zipf(run), run) for run in key.split())]
+        if model.word_by_word and len({word.replace(" ", "") for word in words}) == 1:
+            words = []  # A scene says nothing about spaces.
         if len(keys if model.counts or model.relatedness else words) > 1:
             leading = list(dict.fromkeys(signals.keys_of(case.readings)[:_LEADING]))
             found[index] = AmbiguousList(case, leading, words if len(words) > 1 else [])

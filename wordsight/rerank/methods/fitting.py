@@ -66,7 +66,7 @@ def validated_losses(
 
 
 def _reading_examples(model: Combined, lists: Sequence[LabelledList], lexicon: Lexicon | None) -> list[Example]:
-    features = signals.reading_features([entry.case for entry in lists], lexicon or Lexicon(), model.counts)
+    features = model.reading_features([entry.case for entry in lists], lexicon or Lexicon())
     return [_example(entry, found, np.zeros(len(found))) for entry, found in zip(lists, features, strict=True)]
 
 
@@ -78,7 +78,7 @@ def fit_scene(
     cases = [entry.case for entry in lists]
     model = replace(model, coefficients=dict.fromkeys(free, 0.0) | model.coefficients)
     weights = model.weights(READING_FEATURES)
-    offsets = [features @ weights for features in signals.reading_features(cases, lexicon, model.counts)]
+    offsets = [features @ weights for features in model.reading_features(cases, lexicon)]
     ambiguous = ambiguous_lists(model, cases, offsets, lexicon, provider)
     photos = {entry.case.image: entry.photo for entry in ambiguous.values() if entry.photo is not None}
     if len(photos) >= _PHOTOS_FOR_A_MEAN:

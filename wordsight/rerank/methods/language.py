@@ -1,7 +1,7 @@
 """What a language says about a reading: how common it is, and how much it looks like a word."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Mapping
 from functools import cache, cached_property, lru_cache
 from itertools import islice, pairwise
 
@@ -22,6 +22,7 @@ _UNKNOWN_PROBABILITY = 1e-9
 _SPELLING_WORDS = 100_000
 _LONG = 8
 _CAMEL_JOINT = regex.compile(r"(?<=\p{Ll})(?=\p{Lu}\p{Ll})")
+_WORD_JOINED_TO_NUMBER = regex.compile(r"\p{Latin}{4}\p{Sc}?\d|\d[%\p{Sc}]?\p{Latin}{4}")
 _ON_SIGNS_EVERYWHERE = ("en", "es", "fr", "de", "it", "pt")
 
 
@@ -68,13 +69,27 @@ class Language:
         words = [unaccented(word) for word in islice(self._zipfs, _SPELLING_WORDS) if word.isalpha()]
         return SpellingModel(words or ["a"])
 
-    def describe(self, tokens: Iterable[tuple[str, bool]]) -> dict[tuple[str, bool], NDArray[np.float64]]:
-        """`FEATURES` of each (text without spaces, whether the lexicon holds it)."""
-        parts = {token: self._parts(token[0]) for token in tokens}
+    def describe(self, listed: Mapping[str, bool]) -> dict[str, NDArray[np.float64]]:
+        """`FEATURES` of each text, taken as one word. `listed` says whether the user's lexicon holds it."""
+        parts = {text: self._parts(text) for text in listed}
         words = list({run for found in parts.values() for run in found if not run.isdecimal()})
         likeness = dict(zip(words, self._spelling.word_likeness([unaccented(word) for word in words]), strict=True))
-        described = {token: self._describe(parts[token], token[1], likeness) if token[0] else {} for token in parts}
-        return {token: np.array([found.get(name, 0.0) for name in FEATURES]) for token, found in described.items()}
+        described = {text: self._describe(parts[text], listed[text], likeness) if text else {} for text in parts}
+        return {text: np.array([found.get(name, 0.0) for name in FEATURES]) for text, found in described.items()}
+
+    def spacing_gain(self, old: str, new: str) -> float:
+        """How much commoner the rarest word is after moving spaces, between unknown (2) and plainly a word (3.5).
+
+        Most short strings are some word, so those of `new` must be commoner to count. A long word that is joined
+        to a number counts as halfway.
+        """
+        before = [self.zipf(run) for run in runs(old) if not run.isdecimal()]
+        after = [self.zipf(run) - max(4 - len(run), 0) for run in runs(new) if not run.isdecimal()]
+        old_zipf, new_zipf = (
+            np.clip(min(zipfs, default=0), 2, 2.75 if _WORD_JOINED_TO_NUMBER.search(text) else 3.5)
+            for text, zipfs in ((old, before), (new, after))
+        )
+        return float(new_zipf - old_zipf)
 
     def _parts(self, text: str) -> tuple[str, ...]:
         """Its runs. A capital starts a new one where the parts are far commoner than the whole, as in `FreshMart`."""
