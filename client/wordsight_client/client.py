@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wordsight_client.calls import Caller, Json, batches, given, parsed
+from wordsight_client.engines import ocr_result, photo_of
 from wordsight_client.errors import BadInput, Unavailable, error_for
 from wordsight_client.folders import image_names
 from wordsight_client.inputs import ImageSource, Where, conditions, image_file, pair_list, several, text_list, text_row
@@ -41,9 +42,16 @@ class Client(Caller):
 
     def read(self, image: ImageSource, **options: Any) -> Json:
         """The words in a photo, TIFF or PDF. Options: `model`, `lang`, `lexicon`, `min_score`, `explain`."""
-        name, data = image_file(image)
-        form = {key: "\n".join(several(value)) if key == "lexicon" else value for key, value in given(options).items()}
-        return parsed(self._send("POST", "/v1/read", files={"file": (name, data)}, data=form))
+        return self._with_photo("/v1/read", image, options)
+
+    def rerank_ocr(self, result: Any, image: "ImageSource | None" = None, **options: Any) -> list[Json]:
+        """RapidOCR's or Tesseract's result, re-ranked, with its boxes. Options: `model`, `lang`, `lexicon`."""
+        fields = options | {"result": ocr_result(result)}
+        return list(self._with_photo("/v1/rerank/ocr", photo_of(result) if image is None else image, fields)["results"])
+
+    def _with_photo(self, path: str, image: ImageSource, fields: Json) -> Json:
+        form = {key: "\n".join(several(value)) if key == "lexicon" else value for key, value in given(fields).items()}
+        return parsed(self._send("POST", path, files={"file": image_file(image)}, data=form))
 
     def embeddings(self, texts: Iterable[str], model: str = "default") -> NDArray[np.float32]:
         """A unit vector for each text."""
