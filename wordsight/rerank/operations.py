@@ -38,7 +38,7 @@ def rerank_cases(
 def _cost_s(_options: RerankOptions, item: RerankItem) -> float:
     characters = sum(len(candidate.text) for candidate in item.candidates or ())
     beam_steps = len(item.ctc.matrix if item.ctc else item.characters or ())
-    return 0.001 + 5e-6 * characters + 4e-4 * beam_steps + 0.005 * bool(item.context) + 0.05 * bool(item.image)
+    return 0.001 + 1e-5 * characters + 4e-4 * beam_steps + 0.005 * bool(item.context) + 0.05 * bool(item.image)
 
 
 @operation(_cost_s)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from wordsight.rerank.methods.text import letters
 
+_MOST_REPEATS = 6
+
 
 class Change(NamedTuple):
     """What a reading has in place of some words of the first reading."""
@@ -31,13 +33,18 @@ class Change(NamedTuple):
 
 def changes(first: Sequence[str], other: Sequence[str]) -> Iterator[Change]:
     """The words that `other` replaces, case and punctuation aside. Words that it only adds or drops are left out."""
-    folded = [[letters(word) for word in words] for words in (first, other)]
-    for action, start, end, other_start, other_end in SequenceMatcher(None, *folded).get_opcodes():
+    old_words, new_words = [letters(word) for word in first], [letters(word) for word in other]
+    # Aligning a line that repeats a word many times would take cubic time, so such words are not anchors.
+    matcher = SequenceMatcher(lambda word: new_words.count(word) > _MOST_REPEATS, old_words, new_words)
+    for action, start, end, other_start, other_end in matcher.get_opcodes():
         if action != "replace":
             continue
         whole = Change(" ".join(first[start:end]), " ".join(other[other_start:other_end]), range(start, end))
+        if old_words[start:end] == new_words[other_start:other_end]:
+            continue
         if whole.changes_word_count or whole.only_moves_spaces:
             yield whole
         else:
             for at, new in enumerate(other[other_start:other_end], start):
-                yield Change(first[at], new, range(at, at + 1))
+                if old_words[at] != letters(new):
+                    yield Change(first[at], new, range(at, at + 1))
