@@ -90,7 +90,9 @@ class Client(Caller):
 
     def add_texts(self, rows: Any, collection: str, *, column: str | None = None, id_column: str | None = None) -> Json:
         """Store texts, records, a data frame, or the table at a `Path`. A row whose id is stored already is updated."""
-        if isinstance(rows, os.PathLike) or (isinstance(rows, str) and os.path.isfile(rows)):  # noqa: PTH113
+        if isinstance(rows, str) and rows.endswith((".csv", ".tsv", ".jsonl", ".parquet", ".xlsx", ".txt")):
+            raise BadInput(f"Give Path({rows[:200]!r}) to store a file's rows, or put it in a list to store this text.")
+        if isinstance(rows, os.PathLike):
             params = {"table": self.stage(rows), "collection": collection, "column": column, "id_column": id_column}
             job = self.run("add-texts", params)
             return {**job["result"], "failed": job["counts"]["failed"], "job": job["id"]}

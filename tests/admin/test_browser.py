@@ -14,7 +14,7 @@ from tests.support.pictures import write_folder
 from tests.support.servers import require
 
 PATIENCE_MS = 300_000
-SECTIONS = ["Overview", "Jobs", "Images", "Words", "Models", "Playground", "API keys"]
+SECTIONS = ["Overview", "Jobs", "Images", "Words", "Texts", "Models", "Playground", "API keys"]
 
 
 @pytest.fixture(scope="module")

@@ -145,3 +145,17 @@ def test_the_column_of_ids(write, header, expected):
 def test_a_json_lines_file_is_never_read_as_plain_lines(write):
     with pytest.raises(BadInput, match="line 1: found '// exported'"):
         text_table(write('// exported\n{"text": "a"}\n', "texts.jsonl"))
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("body", ["\n".join(["Dear all, it broke."] * 70), "Total\n1,000 euros"])
+def test_cells_of_many_lines_are_read_whole(tmp_path, separator, body):
+    with (path := tmp_path / "mail.txt").open("w", newline="") as file:
+        csv.writer(file, delimiter=separator).writerows([("id", "body"), *((number, body) for number in range(3))])
+    assert [row.values["text"] for row in text_table(path)] == [body] * 3
+
+
+def test_commas_left_unquoted_are_refused_and_not_read_as_whole_lines(write):
+    path = write("id,text\n" + "".join(f"{count},one{', more' * count}\n" for count in range(6)))
+    with pytest.raises(BadInput, match="line 3: 3 cells"):
+        list(text_table(path))

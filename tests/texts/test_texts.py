@@ -75,6 +75,16 @@ def test_the_life_of_a_collection(both_modes, cli, client, store, faq):
     assert stored_vectors(store) == 0 and not list(store.objects.scan("shards/"))
 
 
+def test_listed_rows_can_be_added_again(cli, client, faq, tmp_path):
+    client.add_texts(faq, "faq")
+    (path := tmp_path / "rows.jsonl").write_text(cli("texts", "list", "--collection", "faq", "--json").out)
+    client.add_texts(path, "copy")
+    assert list(client.texts("copy"))[::-1] == list(client.texts("faq"))
+    assert "0.9" in cli("texts", "search", "How can I get a refund?", "--collection", "copy").out
+    with pytest.raises(BadInput, match="Give Path"):
+        client.add_texts(str(path), "copy")
+
+
 def test_a_vector_stays_while_another_collection_holds_its_text(client, store):
     for name in ("one", "other"):
         client.add_texts("A dog runs.", name)

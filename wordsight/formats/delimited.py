@@ -8,7 +8,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, tee
+from itertools import chain, tee
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +17,6 @@ from wordsight.formats.text import MAX_LINE_CHARS, Line, fault
 SEPARATORS = ("\t", ";", ",", "|")
 SPACES = " "
 WHOLE_LINE = "\0"
-_MAX_ROW_LINES = 20_000
 
 Record = tuple[int, list[str]]
 """A row's first line number, and its trimmed cells."""
@@ -37,13 +36,13 @@ class Dialect(NamedTuple):
         for number, text in rest:
             cells = text.split(None if self.separator == SPACES else self.separator)
             if '"' in text and self.separator != SPACES:
-                ahead = islice(tee(rest)[1], _MAX_ROW_LINES if number >= unpaired_until else 0)
+                ahead = tee(rest)[1] if number >= unpaired_until else ()
                 quoted, taken = self._parse(chain([text], (line.text for line in ahead)))
                 if quoted is None:
                     unpaired_until = max(unpaired_until, number + len(taken) - 1)
                     quoted, taken = self._parse([re.sub(rf'" +(?={re.escape(self.separator)}|$)', '"', text)])
                 if len(taken) > 1 and all(self._is_row(part) for part in taken if part.strip()):
-                    if path and self.wraps and self.width > 1:
+                    if path and self.wraps and self.width > 1 and max(self.width, len(taken)) > 2:
                         cause = f"a quote opens here and closes on line {number + len(taken) - 1}, yet each is a row"
                         raise fault(path, number, f'{cause}; write a quote mark as "" inside a quoted cell')
                     quoted = quoted if self.wraps else None
@@ -58,9 +57,12 @@ class Dialect(NamedTuple):
         taken: list[str] = []
 
         def lines() -> Iterator[str]:
+            size = 0
             for text in texts:
                 taken.append(text)
                 yield f"{text}\n"
+                if (size := size + len(text) + 100) > MAX_LINE_CHARS:  # A line costs more to hold than its text.
+                    return
 
         try:
             return next(csv.reader(lines(), delimiter=self.separator, skipinitialspace=True, strict=True)), taken

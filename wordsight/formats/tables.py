@@ -17,6 +17,7 @@ from wordsight.formats.text import Line, content_lines, fault
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
 """Text that a spreadsheet would run. It is written with an apostrophe before it, and read without."""
 _SAMPLE_LINES = 100
+_SAMPLE_CHARS = 300_000
 _JSON_START = re.compile(r'\s*(\[\s*)?(\{\s*"[^"]*"\s*:|\{\s*$)|\s*\[\s*$')
 
 
@@ -139,7 +140,12 @@ def _delimited(path: Path, columns: Columns) -> Table:
 
 def _head(path: Path, columns: Columns) -> list[Line]:
     """The first lines, after Excel's hint or a note. `#tag` alone, or a `#` line cut like the next, is data."""
-    head = [line for line in islice(content_lines(path), _SAMPLE_LINES) if not re.fullmatch("sep=.", line.text)]
+    head, size, quotes = [], 0, 0
+    for line in content_lines(path):
+        head += [] if re.fullmatch("sep=.", line.text) else [line]
+        size, quotes = size + len(line.text) + 100, quotes + line.text.count('"')
+        if size > _SAMPLE_CHARS or (len(head) >= _SAMPLE_LINES and quotes % 2 == 0):  # Not in the middle of a cell.
+            break
     data = next((line for line in head if line.text.strip() and not line.text.startswith("#")), None)
     if not any(line.text.strip() for line in head):
         raise BadInput(f"{path.name}: the file has no rows of data")
@@ -154,15 +160,13 @@ def _find_layout(path: Path, columns: Columns, head: list[Line]) -> tuple[str, L
     likely, regular = likely_separator(path, head)
     texts = [line.text for line in head if line.text.strip()]
     for separator in dict.fromkeys(chain([likely] * (regular > 0), SEPARATORS, [WHOLE_LINE, SPACES])):
-        dialect, share = dialect_of(path, separator, head)
+        records = list(dialect_of(path, separator, head)[0].records(None, head))
+        is_cut = [len(cells) > 1 for _, cells in records if any(cells)]
         # In a plain list, a text that starts with `Sentence, ...` is no header.
-        if separator != WHOLE_LINE and (dialect.width == 1 or (len(columns.required) == 1 and share < 0.5)):
-            continue
-        if separator == SPACES and len(columns.required) == 1:
-            continue
-        if layout := by_header(path, columns, list(dialect.records(None, head))):
-            spaced = layout.width > 1 and likely == SPACES and not any(separator in text for text in texts[1:])
-            if spaced and texts[1:]:
+        is_list = len(columns.required) == 1 and (separator == SPACES or 2 * sum(is_cut[1:]) < len(is_cut[1:]))
+        layout = by_header(path, columns, records)
+        if layout and (separator == WHOLE_LINE or (layout.width > 1 and not is_list)):
+            if likely == SPACES and sum(is_cut) == 1 < len(is_cut):  # Only the header has this separator.
                 return SPACES, layout._replace(line=layout.line + 1, header=None)
             return separator, layout
     names = next(dialect_of(path, likely, head)[0].records(None, head))[1]

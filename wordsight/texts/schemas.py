@@ -12,7 +12,8 @@ MAX_ID_CHARS = 2000
 
 
 def _as_text(value: Any) -> Any:
-    return str(value) if type(value) is int else value
+    """A data frame turns whole numbers beside a gap into floats."""
+    return str(int(value)) if type(value) is int or (type(value) is float and value.is_integer()) else value
 
 
 _Id = Annotated[str, StringConstraints(min_length=1, max_length=MAX_ID_CHARS)]

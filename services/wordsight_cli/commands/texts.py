@@ -1,6 +1,5 @@
 import json
 import re
-from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ import click
 
 from wordsight_cli.connection import connect, stage
 from wordsight_cli.options import FILE, detach_option, json_option, where_option
-from wordsight_cli.output import note, print_json, print_records, print_table, wants_json
+from wordsight_cli.output import print_json, print_records, print_rows, wants_json
 from wordsight_cli.pairs import model_option
 from wordsight_cli.waiting import run_job
 
@@ -111,17 +110,7 @@ def _value(text: str) -> Any:
     return json.loads(text) if is_typed else text or None
 
 
-def _print_rows(rows: Sequence[dict[str, Any]]) -> None:
-    if wants_json():
-        for row in rows:
-            print_json(row)
-    elif rows:
-        score = ["score"] * ("score" in rows[0])
-        cells = (
-            [*(f"{row[name]:.3f}" for name in score), row["external_id"], row["text"], *row["columns"].values()]
-            for row in rows
-        )
-        texts = [["" if cell is None else str(cell) for cell in row] for row in cells]
-        print_table([*score, "id", "text", *rows[0]["columns"]], texts)
-    else:
-        note("No row matches.")
+def _print_rows(rows: list[dict[str, Any]]) -> None:
+    if rows and "score" in rows[0] and not wants_json():
+        rows = [row | {"score": f"{row['score']:.3f}"} for row in rows]
+    print_rows(rows, ["score", "text"] if rows and "score" in rows[0] else ["text"], "No row matches.")

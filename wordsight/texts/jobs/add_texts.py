@@ -22,7 +22,8 @@ ROWS_AN_ITEM = 500
 def plan(run: Run, params: AddTextsParams) -> Iterator[Item]:
     table = _table(run, params)
     run.report(id_column=table.fields.get("id"))
-    names = [name for name in other_columns(table) if not name == table.fields.get("id") == "id"]
+    names = [name for name in other_columns(table) if name != table.fields.get("id") or name not in ID_NAMES]
+    is_ours = table.format == "json" and {"external_id", "text", "columns"} == set(table.names) - {"score"}
     first_lines: dict[str, int] = {}
     blank, count = [], 0
     for batch in batched(typed(table)[1], ROWS_AN_ITEM):
@@ -39,6 +40,8 @@ def plan(run: Run, params: AddTextsParams) -> Iterator[Item]:
                     yield Item(row_name(row), outcome=failed("its id is repeated", f"line {first} has the same id"))
                 else:
                     columns = {name: row.cells[name] for name in names}
+                    if is_ours and isinstance(columns["columns"], dict):  # As `texts list --json` prints them.
+                        columns = columns["columns"]
                     given.append(TextChange.model_construct(external_id=external_id, text=text, columns=columns))
             except TooLarge as error:
                 yield Item(row_name(row), outcome=failed("its text is too long", str(error)))
