@@ -88,7 +88,7 @@ class Caller:
         **parts: Any,
     ) -> httpx2.Response:
         if json is not None:
-            parts["content"] = _encode(json)
+            parts["content"] = encoded(json)
             parts["headers"] = {"Content-Type": "application/json", **parts.get("headers", {})}
         retries = self._retries if repeatable else 0
         for attempt in range(retries + 1):
@@ -131,7 +131,7 @@ def parsed(reply: httpx2.Response) -> Json:
     return dict(orjson.loads(reply.content))
 
 
-def _encode(body: Any) -> bytes:
+def encoded(body: Any) -> bytes:
     try:
         return orjson.dumps(body, plain, orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
     except orjson.JSONEncodeError as error:
@@ -147,7 +147,7 @@ def batches(items: Iterable[Any]) -> Iterator[list[Any]]:
     size = 0
     for item in items:
         batch.append(item)
-        size += len(_encode(item))
+        size += len(encoded(item))
         if len(batch) == BATCH_ITEMS or size >= BATCH_BYTES:
             yield batch
             batch, size = [], 0

@@ -16,7 +16,7 @@ import msgpack
 import numpy as np
 from numpy.typing import NDArray
 
-from wordsight_client.calls import Caller, Json, batches, given, parsed
+from wordsight_client.calls import Caller, Json, batches, encoded, given, parsed
 from wordsight_client.engines import ocr_result, photo_of
 from wordsight_client.errors import BadInput, Unavailable, error_for
 from wordsight_client.folders import image_names
@@ -65,27 +65,39 @@ class Client(Caller):
         return str(parsed(self._send("POST", "/v1/images", files={"file": image_file(image)}, params=query))["id"])
 
     def features(
-        self, features: Sequence[str], *, images: Iterable[str] = (), words: Iterable[tuple[str, str]] = ()
+        self,
+        features: Sequence[str],
+        *,
+        images: Iterable[str] = (),
+        ids: Iterable[str | int] = (),
+        collection: str | None = None,
+        words: Iterable[tuple[str, str]] = (),
     ) -> list[Json]:
-        """A result for each image id, then for each (word, language). Vectors are NumPy arrays."""
-        names = list(several(features))
+        """A result for each image id, then each id of yours, then each (word, language). Vectors are NumPy arrays."""
+        options = given({"features": list(several(features)), "collection": collection})
         subjects: dict[str, Iterable[Any]] = {
             "images": several(images),
+            "ids": several(ids),
             "words": ({"text": w, "lang": lang} for w, lang in pair_list(words)),
         }
-        bodies = ({field: batch, "features": names} for field in subjects for batch in batches(subjects[field]))
+        bodies = ({field: batch, **options} for field in subjects for batch in batches(subjects[field]))
         replies = (self._send("POST", "/v1/features", json=body, headers={"Accept": MSGPACK}) for body in bodies)
         return [row for reply in replies for row in msgpack.unpackb(reply.content, object_hook=_array)["results"]]
 
-    def vectors(self, images: Iterable[str], feature: str) -> NDArray[np.float32]:
-        """One matrix with a row for each image id. Raises if any image lacks the feature."""
-        results = self.features([feature], images=images)
+    def vectors(self, images: Iterable[str], feature: str, *, collection: str | None = None) -> NDArray[np.float32]:
+        """One matrix with a row for each image id, or for each of your ids in `collection`. Raises if any lacks it."""
+        results = (
+            self.features([feature], ids=images, collection=collection)
+            if collection
+            else self.features([feature], images=images)
+        )
         if absent := [row["id"] for row in results if row["features"][feature]["status"] != "present"]:
             raise BadInput(f"{len(absent)} of these images lack {feature}, the first being {absent[0]}. Backfill it.")
         return np.array([row["features"][feature]["value"] for row in results], np.float32)
 
     def search(self, text: str | None = None, **options: Any) -> list[Json]:
-        """The nearest images. Options: `image` in place of the text, `collection`, `feature`, `limit`."""
+        """The nearest rows. Options: `image` or `id` for the text, `collection`, `where`, `feature`, `limit`."""
+        options["where"] = conditions(options.get("where") or ()) or None
         return list(self.call("POST", "/v1/search", given({"text": text, **options}))["results"])
 
     def add_texts(self, rows: Any, collection: str, *, column: str | None = None, id_column: str | None = None) -> Json:
@@ -237,6 +249,35 @@ class Client(Caller):
     def collections(self) -> list[Json]:
         """Each collection's size and columns, and how many of its images have each feature."""
         return list(self.call("GET", "/v1/collections")["collections"])
+
+    def row(self, collection: str, row_id: str | int) -> Json:
+        return self.call("GET", "/v1/rows", collection=collection, id=row_id)
+
+    def put_row(
+        self,
+        collection: str,
+        row_id: str | int,
+        columns: Mapping[str, Any] | None = None,
+        *,
+        image: "ImageSource | None" = None,
+        **fields: Any,
+    ) -> Json:
+        """Add a row or change it. Fields: `name`, `url`, `licence`, `attribution`, `features`."""
+        change, query = (
+            given({"columns": columns and dict(columns), **fields}),
+            {"collection": collection, "id": row_id},
+        )
+        if image is None:
+            return parsed(self._send("PATCH", "/v1/rows", json=change, params=query))
+        query["row"] = encoded(change).decode()
+        return parsed(self._send("POST", "/v1/rows", files={"file": image_file(image)}, params=query))
+
+    def remove_row(self, collection: str, row_id: str | int) -> Json:
+        return self.call("DELETE", "/v1/rows", repeatable=False, collection=collection, id=row_id)
+
+    def prune(self, collection: str, until: str | None = None) -> Json:
+        """Forget the rows that were changed or removed, and delete the images that only they held."""
+        return self.call("DELETE", f"/v1/collections/{segment(collection)}/history", until=until)
 
     def models(self) -> list[Json]:
         return list(self.call("GET", "/v1/models")["models"])

@@ -12,7 +12,7 @@ def expected_scope(method, path):
     """Written apart from the routes, so that a wrong scope there shows."""
     if not path.startswith("/v1/"):
         return None
-    if path.startswith(("/v1/jobs", "/v1/files")):
+    if path.startswith(("/v1/jobs", "/v1/files")) or (path == "/v1/rows" and method in ("POST", "PATCH")):
         return "jobs"
     changes_service = method == "DELETE" or path.endswith(("/promote", "/rollback", "/switch"))
     return "admin" if changes_service or path.startswith("/v1/keys") else "score"

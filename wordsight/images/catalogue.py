@@ -28,13 +28,17 @@ _OWN_COLUMNS = {"id": members.c.external_id, "path": members.c.name} | {
 }
 
 
-def selected(store: Store, selection: Selection) -> Select[*tuple[Any, ...]]:
-    """The selected rows: `MEMBER_FIELDS`, their kept `columns`, then `members.c.id` to page by."""
+def selected(store: Store, selection: Selection, *, by_key: bool = False) -> Select[*tuple[Any, ...]]:
+    """The selected rows: `MEMBER_FIELDS`, their kept `columns`, then `members.c.id` to page by.
+
+    Say `by_key` if you will narrow it to a few keys. SQLite would otherwise walk the whole collection to find them.
+    """
     holder = collections.c.name.label("collection")
     query = select(members.c.image_id, holder, *members.c[(*MEMBER_FIELDS[2:], "columns", "id")])
     query = query.join_from(members, collections)
     if selection.collection:
-        query = query.where(members.c.collection_id == images.collection_id(store, selection.collection))
+        owner = members.c.collection_id + 0 if by_key or selection.ids else members.c.collection_id
+        query = query.where(owner == images.collection_id(store, selection.collection))
     if selection.match:
         query = query.where(members.c.name.ilike(selection.match.translate(_GLOB_TO_LIKE), escape="\\"))
     if selection.where:
@@ -46,6 +50,9 @@ def selected(store: Store, selection: Selection) -> Select[*tuple[Any, ...]]:
     if not selection.until:
         return query.where(is_current)
     until = selection.until.timestamp()
+    pruned = select(collections.c.name, collections.c.pruned_until).where(collections.c.pruned_until > until)
+    if lost := store.db.first(pruned.filter_by(name=selection.collection) if selection.collection else pruned):
+        raise Conflict(f"until: the history of {lost.name!r} was pruned, and begins at {timestamp(lost.pruned_until)}.")
     return query.where(members.c.created_at <= until, func.coalesce(members.c.removed_at, until + 1) > until)
 
 
@@ -61,7 +68,7 @@ def _meeting_conditions(store: Store, selection: Selection) -> ColumnElement[boo
     return or_(
         false(),
         *(
-            members.c.collection_id.in_(ids)
+            (members.c.collection_id + 0).in_(ids)
             & filters.matching(store, members.c["columns"], types[ids[0]], selection.where, _OWN_COLUMNS)
             for ids in alike.values()
         ),
@@ -134,6 +141,22 @@ def image_page(store: Store, query: ImagesQuery) -> dict[str, Any]:
         wanted = wanted.where(members.c.id < int(query.cursor))
     found = store.db.all(wanted.order_by(members.c.id.desc()).limit(query.limit + 1))
     return {"images": [shown(row) for row in found[: query.limit]], "next": cursor_after(found, query.limit)}
+
+
+def rows_of_images(store: Store, selection: Selection, image_ids: Sequence[str], limit: int) -> list[dict[str, Any]]:
+    """The first `limit` selected rows of these images, in their order.
+
+    Each of the user's ids gives a row. An image that has none gives one, however many names it has.
+    """
+    query = selected(store, selection, by_key=True)
+    firsts = query.with_only_columns(func.min(members.c.id), *members.c["image_id", "id_key"])
+    firsts = firsts.where(members.c.image_id.in_(image_ids)).group_by(*members.c["image_id", "id_key"])
+    found = store.db.all(firsts)
+    with_ids = {row.image_id for row in found if row.id_key is not None}
+    ranks = {image_id: rank for rank, image_id in enumerate(image_ids)}
+    order = sorted((ranks[image], key) for key, image, id_key in found if id_key is not None or image not in with_ids)
+    by_key = {row.id: row for row in store.db.all(query.where(members.c.id.in_([key for _, key in order[:limit]])))}
+    return [shown(by_key[key]) for _, key in order[:limit] if key in by_key]
 
 
 def describe_image(store: Store, image_id: str) -> dict[str, Any]:

@@ -1,10 +1,10 @@
 """Deleting images and collections. Vectors stop being served at once; `compact` takes them out of their shards."""
 
-from sqlalchemy import ColumnElement, exists, select
+from sqlalchemy import ColumnElement, exists, func, select
 
 from wordsight.images import copies
 from wordsight.store import counts, files, home, images, ledger, serving, state, tables, versions
-from wordsight.store.sql import PAGE
+from wordsight.store.sql import PAGE, now
 from wordsight.store.store import Store
 from wordsight.store.tables import collections, features, members
 
@@ -24,6 +24,18 @@ def delete_collection(store: Store, name: str) -> int:
         refilled = exists().where(members.c.collection_id == collection_id)
         connection.execute(collections.delete().where(collections.c.id == collection_id, ~refilled))
     return deleted
+
+
+def prune_history(store: Store, name: str, until: float | None) -> int:
+    """Forget a collection's earlier rows, and count the images that went because nothing else held them."""
+    collection_id = images.collection_id(store, name)
+    ended = (members.c.collection_id == collection_id) & (members.c.removed_at <= (now() if until is None else until))
+    with store.db.write() as connection:
+        if (last := connection.scalar(select(func.max(members.c.removed_at)).where(ended))) is None:
+            return 0
+        not_yet = func.coalesce(collections.c.pruned_until, 0) < last
+        connection.execute(collections.update().filter_by(id=collection_id).where(not_yet).values(pruned_until=last))
+    return _release(store, ended & (members.c.removed_at <= last))
 
 
 def _release(store: Store, which: ColumnElement[bool]) -> int:

@@ -29,13 +29,7 @@ _indexes_lock = threading.Lock()
 
 class Hit(NamedTuple):
     id: str
-    name: str
     score: float
-
-
-class _Entry(NamedTuple):
-    row: int
-    name: str
 
 
 class Index:
@@ -47,7 +41,7 @@ class Index:
         self._vectors: Any = None
         self._ids: list[str] = []
         """By row. The rows of removed images are not used again."""
-        self._entries: dict[str, _Entry] = {}
+        self._entries: dict[str, int] = {}
         self._newest = (0, 0)
         """The newest shard and member at the last look."""
         self._generations: dict[str, str] = {}
@@ -58,10 +52,7 @@ class Index:
             return [[] for _ in queries]
         cosines, rows = self._vectors.search(queries, min(limit, len(self._entries)))
         return [
-            [
-                Hit(self._ids[row], self._entries[self._ids[row]].name, round(min(cosine, 1.0), 4))
-                for row, cosine in zip(*found, strict=True)
-            ]
+            [Hit(self._ids[row], round(min(cosine, 1.0), 4)) for row, cosine in zip(*found, strict=True)]
             for found in zip(rows.tolist(), cosines.tolist(), strict=True)
         ]
 
@@ -75,7 +66,7 @@ class Index:
         if not is_due and not groups and newest == self._newest:
             return
         chosen = catalogue.selected(store, Selection(collection=self._collection))
-        chosen = chosen.with_only_columns(members.c.id, members.c.image_id, members.c.name)
+        chosen = chosen.with_only_columns(members.c.id, members.c.image_id)
         with set_aside():
             if groups:
                 self._remove(groups)
@@ -98,8 +89,9 @@ class Index:
 
     def _add(self, store: Store, chosen: Select[*tuple[Any, ...]]) -> None:
         for page in catalogue.pages(store, chosen):
-            names = {row.image_id: row.name for row in reversed(page) if row.image_id not in self._entries}
-            found = features.get(store, self._version, list(names))
+            found = features.get(
+                store, self._version, [row.image_id for row in page if row.image_id not in self._entries]
+            )
             if fresh := {key: value for key, value in found.items() if isinstance(value, np.ndarray)}:
                 matrix = unit(np.stack(list(fresh.values())))
                 rows = range(len(self._ids), len(self._ids) + len(fresh))
@@ -107,12 +99,12 @@ class Index:
                     self._create(matrix.shape[1])
                 self._vectors.add_with_ids(matrix, np.array(rows))
                 self._ids += fresh
-                self._entries |= {key: _Entry(row, names[key]) for key, row in zip(fresh, rows, strict=True)}
+                self._entries |= zip(fresh, rows, strict=True)
             give_way()
 
     def _remove(self, groups: Collection[str]) -> None:
         doubtful = [image_id for image_id in self._entries if state.group_of(image_id) in groups]
-        if rows := [self._entries.pop(image_id).row for image_id in doubtful]:
+        if rows := [self._entries.pop(image_id) for image_id in doubtful]:
             for part in self._parts:
                 part.remove_ids(np.array(rows))
             self._vectors.syncWithSubIndexes()

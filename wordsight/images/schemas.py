@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic_core import from_json
 
 from wordsight.schemas.base import MAX_TEXT_CHARS, ImageId, Lang, Name, Schema, Text, Where
 from wordsight.schemas.jobs import Input, Needs, Paging, Reference
@@ -35,14 +36,18 @@ class WordRef(Schema):
 
 class FeaturesRequest(Schema):
     images: list[ImageId] = Field(default_factory=list, max_length=MAX_ENTITIES)
+    ids: list[RowId] = Field(default_factory=list, max_length=MAX_ENTITIES)
+    """Your own ids of rows, in place of `images`."""
+    collection: Name | None = None
+    """The one that `ids` are of. Needed only if several have them."""
     words: list[WordRef] = Field(default_factory=list, max_length=MAX_ENTITIES)
     features: FeatureNames = Field(min_length=1)
     """Each is a name, or `name@version` for one version."""
 
     @model_validator(mode="after")
     def _has_one_subject(self) -> Self:
-        if bool(self.images) == bool(self.words):
-            raise ValueError("give either images or words")
+        if sum(map(bool, (self.images, self.ids, self.words))) != 1:
+            raise ValueError("give either images or words, or ids")
         return self
 
 
@@ -56,6 +61,7 @@ class Feature(Schema):
 
 class EntityFeatures(Schema):
     id: str
+    """As it was asked for."""
     features: dict[str, Feature]
 
 
@@ -105,6 +111,42 @@ class Member(Schema):
     """The row's other columns, less its empty cells."""
 
 
+class RowQuery(Schema):
+    collection: Name = "default"
+    id: RowId
+    """Your id of the row. A row that has none goes by its name."""
+
+
+_Described = Annotated[str, Field(max_length=MAX_TEXT_CHARS)]
+
+
+class RowChange(Schema):
+    """What is not given stays as it is. An empty text clears `url`, `licence` or `attribution`."""
+
+    columns: dict[Annotated[str, Field(pattern=r"^[^\x00]+$", max_length=1000)], Any] = Field(
+        default={}, max_length=1000
+    )
+    """Null empties a cell."""
+    image: ImageId | None = None
+    """A stored image, to be the row's picture."""
+    name: _Described | None = None
+    """Default for a new row: its id."""
+    url: _Described | None = None
+    licence: _Described | None = None
+    attribution: _Described | None = None
+    features: FeatureNames | None = None
+    """To extract before answering. Default: for a new picture, those that the collection's other images have."""
+
+
+def _from_json(text: Any) -> Any:
+    return from_json(text) if isinstance(text, str) else text
+
+
+class RowUpload(RowQuery):
+    row: Annotated[RowChange | None, BeforeValidator(_from_json, json_schema_input_type=str)] = None
+    """The rest of the row: the JSON that `PATCH /v1/rows` takes."""
+
+
 class Annotation(Schema):
     """People's labels, from the data set named by `source`."""
 
@@ -150,6 +192,11 @@ class Collections(Schema):
     collections: list[Collection]
 
 
+class PruneQuery(Schema):
+    until: Moment | None = None
+    """Forget only what was changed or removed by this time."""
+
+
 class Deleted(Schema):
     images: int
     """Images that no collection holds any more, and that are now gone."""
@@ -159,21 +206,23 @@ class SearchRequest(Schema):
     text: Text | None = None
     """In any language."""
     image: ImageId | None = None
+    id: RowId | None = None
+    """Your id of a row, to search by its picture."""
     collection: Name | None = None
+    where: Where = []
+    """Only rows that meet all these conditions, such as `price<10`."""
     feature: Name = "siglip2"
     """The vectors to compare. Text can be compared only with `siglip2`."""
     limit: int = Field(default=20, ge=1, le=1000)
 
     @model_validator(mode="after")
     def _has_one_query(self) -> Self:
-        if (self.text is None) == (self.image is None):
-            raise ValueError("give either text or image")
+        if sum(query is not None for query in (self.text, self.image, self.id)) != 1:
+            raise ValueError("give either text or image, or id")
         return self
 
 
-class Neighbour(Schema):
-    id: ImageId
-    name: str
+class Neighbour(Member):
     score: float
     """The cosine."""
 

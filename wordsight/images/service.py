@@ -4,7 +4,7 @@ from typing import Any
 
 from wordsight.encoders.specs import feature_names
 from wordsight.errors import BadImage, BadInput
-from wordsight.images import extraction
+from wordsight.images import catalogue, extraction, row_service
 from wordsight.images.operations import extract_features
 from wordsight.images.schemas import FeaturesRequest, SearchRequest, UploadQuery
 from wordsight.images.search import Query, SearchOptions, nearest_images
@@ -13,6 +13,8 @@ from wordsight.store import images, serving, versions
 from wordsight.store.features import Failed
 from wordsight.store.incoming import Incoming
 from wordsight.store.store import Store
+
+_NO_IMAGE = "0" * 64
 
 
 def upload(store: Store, infer: Infer, data: bytes, file_name: str | None, query: UploadQuery) -> str:
@@ -28,11 +30,15 @@ def upload(store: Store, infer: Infer, data: bytes, file_name: str | None, query
 
 def look_up(store: Store, request: FeaturesRequest) -> dict[str, Any]:
     """The reply to `/v1/features`, with vectors as arrays."""
-    columns = {feature: _column(store, feature, request.images) for feature in request.features}
+    ids = request.images
+    if request.ids:
+        found = row_service.images_of(store, request.collection, request.ids)
+        ids = [found.get(row_id, _NO_IMAGE) for row_id in request.ids]
+    columns = {feature: _column(store, feature, ids) for feature in request.features}
     return {
         "results": [
-            {"id": image_id, "features": {feature: column[row] for feature, column in columns.items()}}
-            for row, image_id in enumerate(request.images)
+            {"id": asked, "features": {feature: column[row] for feature, column in columns.items()}}
+            for row, asked in enumerate(request.images or request.ids)
         ]
     }
 
@@ -56,6 +62,9 @@ def entry(version: str | None, value: Any) -> dict[str, Any]:
 
 def search(store: Store, infer: Infer, request: SearchRequest) -> dict[str, Any]:
     feature = versions.lookup(store, request.feature).reference
-    options = SearchOptions(feature, request.collection, request.limit)
-    (hits,) = infer(nearest_images, options, [Query(request.text, request.image)])
-    return {"results": [hit._asdict() for hit in hits]}
+    image = row_service.image_of(store, request.collection, request.id) if request.id else request.image
+    options = SearchOptions(feature, request.collection, request.limit, tuple(request.where))
+    (hits,) = infer(nearest_images, options, [Query(request.text, image)])
+    scores = {hit.id: hit.score for hit in hits}
+    found = catalogue.rows_of_images(store, options.selection, list(scores), request.limit)
+    return {"results": [row | {"score": scores[row["id"]]} for row in found]}

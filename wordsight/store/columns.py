@@ -1,7 +1,8 @@
 """A user's own columns, kept as one JSON object a row. Their types are recorded once, by whatever owns the rows."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from functools import reduce
@@ -9,6 +10,7 @@ from typing import Any
 
 import orjson
 
+from wordsight.errors import BadInput
 from wordsight.store.sql import storable
 
 ColumnType = str | list["ColumnType"] | dict[str, "ColumnType"]
@@ -105,6 +107,19 @@ def decode(value: Any, kind: ColumnType) -> Any:
         case _ if is_numeric(kind):
             return Decimal(f"{Decimal(repr(value)):.{_places(kind)}f}")
     return value if isinstance(value, str) else orjson.dumps(value).decode()
+
+
+def parse_cells(texts: Iterable[str], types: Types) -> dict[str, Any]:
+    """Cells that a person typed as `COLUMN=VALUE`. Outside a column of text, a value that is valid JSON is read so."""
+    cells: dict[str, Any] = {}
+    for name, equals, text in (text.partition("=") for text in texts):
+        if not (name and equals):
+            raise BadInput(f"{name!r} is no cell. Write COLUMN=VALUE.")
+        cells[name] = text or None
+        with suppress(orjson.JSONDecodeError):
+            if types.get(name) != "text":
+                cells[name] = orjson.loads(text)
+    return cells
 
 
 def arrow_type(kind: ColumnType) -> Any:

@@ -94,6 +94,8 @@ collections = Table(
     _serial_id(),
     Column("name", String, nullable=False, unique=True),
     created_at(),
+    # Its rows can be read as they were at this time or later.
+    Column("pruned_until", Double),
     sqlite_autoincrement=True,
 )
 

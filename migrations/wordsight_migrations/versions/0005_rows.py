@@ -20,6 +20,7 @@ def upgrade() -> None:
         op.add_column("members", sa.Column(name, sa.BigInteger()))
     op.add_column("members", sa.Column("columns", JSON))
     op.add_column("members", sa.Column("removed_at", sa.Double()))
+    op.add_column("collections", sa.Column("pruned_until", sa.Double()))
     _fill_keys()
     with op.batch_alter_table("members", table_kwargs={"sqlite_autoincrement": True}) as members:
         members.drop_constraint("uq_members_collection_id_name_image_id", type_="unique")

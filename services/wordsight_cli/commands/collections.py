@@ -7,7 +7,7 @@ from wordsight_cli.output import print_json, print_records, wants_json
 
 @click.group()
 def command() -> None:
-    """List and delete collections of images."""
+    """List, prune and delete collections of images."""
 
 
 @command.command("list")
@@ -40,4 +40,20 @@ def delete(name: str) -> None:
     else:
         click.echo(
             f"Deleted the collection and {deleted['images']:,} images. `wordsight compact` reclaims their vectors."
+        )
+
+
+@command.command()
+@click.argument("name")
+@click.option("--until", metavar="TIME", help="Only what was changed or removed by this time.")
+@click.confirmation_option(prompt="Forget this collection's earlier rows? Exports pinned to their time will fail.")
+@json_option
+def prune(name: str, until: str | None) -> None:
+    """Forget rows that were changed or removed, and delete the images that only they held."""
+    deleted = connect().prune(name, until)
+    if wants_json():
+        print_json(deleted)
+    else:
+        click.echo(
+            f"Pruned the history, and deleted {deleted['images']:,} images. `wordsight compact` reclaims their vectors."
         )

@@ -1,20 +1,27 @@
+import re
 from typing import Any
 
 import click
 
 from wordsight_cli.connection import connect
-from wordsight_cli.options import collection_option, json_option
-from wordsight_cli.output import print_records
+from wordsight_cli.options import collection_option, json_option, where_option
+from wordsight_cli.output import print_rows
 
 
 @click.command()
 @click.argument("text", required=False)
-@click.option("--image", metavar="ID", help="Find images like this stored one, in place of a text.")
+@click.option("--image", metavar="ID", help="Find images like this stored one, by its id or yours, in place of a text.")
+@click.option("--id", metavar="ID", help="The same, by your id alone.")
 @collection_option
+@where_option
 @click.option("--feature", metavar="NAME", help="The vectors to compare.  [default: siglip2]")
 @click.option("--limit", type=click.IntRange(min=1), default=10, show_default=True)
 @json_option
 def command(text: str | None, **options: Any) -> None:
     """Find stored images by a text in any language, or by a similar image."""
     nothing = "No image here has this feature. Extract it with `wordsight backfill --features siglip2`."
-    print_records(connect(brief=True).search(text, **options), ("score", "name", "id"), nothing)
+    if options["where"]:
+        nothing = "No row that meets the conditions has this feature."
+    if options["image"] and not options["id"] and not re.fullmatch("[0-9a-f]{64}", options["image"]):
+        options["id"] = options.pop("image")
+    print_rows(connect(brief=True).search(text, **options), ("score", "name", "id"), nothing)

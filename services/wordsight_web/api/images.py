@@ -3,7 +3,7 @@
 from typing import Any
 
 from wordsight.images import catalogue, deletion
-from wordsight.images.schemas import Collections, Deleted, Image, Images, ImagesQuery, UploadQuery
+from wordsight.images.schemas import Collections, Deleted, Image, Images, ImagesQuery, PruneQuery, UploadQuery
 from wordsight.images.service import upload
 from wordsight.schemas.jobs import Stored
 from wordsight_web.backend import Backend
@@ -20,7 +20,7 @@ def upload_image(backend: Backend, query: UploadQuery) -> dict[str, Any]:
 
 @route("GET", "/v1/images", scope="score", reply=Images)
 def list_images(backend: Backend, query: ImagesQuery) -> dict[str, Any]:
-    """List images with their names, sources and licences, newest first."""
+    """List rows with their images' ids, names, sources and columns, newest first."""
     return catalogue.image_page(backend.store, query)
 
 
@@ -38,7 +38,7 @@ def delete_image(backend: Backend, image_id: str) -> dict[str, Any]:
 
 @route("GET", "/v1/collections", scope="score", reply=Collections)
 def list_collections(backend: Backend) -> dict[str, Any]:
-    """List collections, with how many of their images have each feature."""
+    """List collections, with their columns and how many of their images have each feature."""
     return {"collections": catalogue.describe_collections(backend.store)}
 
 
@@ -46,3 +46,9 @@ def list_collections(backend: Backend) -> dict[str, Any]:
 def delete_collection(backend: Backend, name: str) -> dict[str, Any]:
     """Delete a collection, and those of its images that no other collection holds."""
     return {"images": deletion.delete_collection(backend.store, name)}
+
+
+@route("DELETE", "/v1/collections/<name>/history", scope="admin", reply=Deleted)
+def prune_collection(backend: Backend, name: str, query: PruneQuery) -> dict[str, Any]:
+    """Forget the rows that were changed or removed, and delete the images that only they held."""
+    return {"images": deletion.prune_history(backend.store, name, query.until.timestamp() if query.until else None)}

@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
 from sqlalchemy import select
@@ -18,6 +19,7 @@ from wordsight.images.ingesting.sources import SOURCES
 from wordsight.images.ingesting.syncing import Sync
 from wordsight.jobs.kind import Item, skipped
 from wordsight.store import images, rows, tables
+from wordsight.store.columns import Types, is_numeric, widened
 from wordsight.store.incoming import Incoming
 from wordsight.store.row_matching import Member
 
@@ -64,6 +66,7 @@ def items(given: IngestInput) -> Iterator[Item]:
     is_first_try = "source_key" not in run.progress
     were_counted = run.is_planned("unchanged")
     unchanged = 0
+    types: Types = {}
     with Repeats() as repeats:
         sync = Sync(given, repeats)
         run.report(source_key=sync.source_key, newest_row=sync.newest_row)
@@ -77,6 +80,7 @@ def items(given: IngestInput) -> Iterator[Item]:
                 for number, pair in listed.items()
                 if pair[0].data is None or not run.is_planned(_key(pair[0]))
             }
+            types = reduce(widened, (image.types for image, _ in listed.values()), types)
             loaded = {number: image for number, (image, _) in listed.items() if image.data is not None}
             added = images.add(run.store, collection, list(loaded.values()), sync.source_key) if loaded else []
             results = dict(zip(loaded, added, strict=True))
@@ -85,7 +89,8 @@ def items(given: IngestInput) -> Iterator[Item]:
         if unchanged:
             yield Item("unchanged", size=unchanged, key="unchanged", outcome=skipped())
         removed = sync.finish()
-    run.report(removed=run.progress.get("removed", 0) + removed, sync_notes=sync.notes)
+    comparable = {name: kind for name, kind in types.items() if is_numeric(kind) or kind == "boolean"}
+    run.report(types=comparable, removed=run.progress.get("removed", 0) + removed, sync_notes=sync.notes)
 
 
 def _needing_no_work(given: IngestInput, listed: Listed) -> set[int]:

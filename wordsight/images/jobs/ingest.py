@@ -12,7 +12,7 @@ from wordsight.images.ingesting.recognising import recognise
 from wordsight.images.schemas import IngestParams, Selection
 from wordsight.jobs.kind import Item, Kind, Outcome, Step, done, forward, skipped
 from wordsight.jobs.run import Run
-from wordsight.store import images
+from wordsight.store import images, rows
 from wordsight.store.incoming import Incoming
 from wordsight.store.store import Store
 
@@ -69,6 +69,8 @@ def finish(run: Run, params: IngestParams) -> dict[str, Any]:
     if params.dry_run:
         return listing.dry_run(IngestInput(run, params))
     placeholders.fail_the_rest(run, params.collection)
+    if types := run.progress.get("types"):
+        rows.narrow_types(run.store, params.collection, types)
     result, removed = versions_result(run), run.progress.get("removed", 0)
     cause = "are no longer in the source" if params.sync else "now have another id"
     notes = [f"Removed {removed:,} rows whose files {cause}."] * bool(removed) + run.progress.get("sync_notes", [])

@@ -21,17 +21,18 @@ WORDS_SHOWN = 40
 
 @site.get("/images")
 def images() -> Response:
-    """Newest first, or nearest to `text` or to `image`."""
+    """Newest first, or nearest to `text` or to `image`. `where` holds conditions with semicolons between them."""
     store = backend.store
     found: dict[str, Any] = {"images": [], "next": None}
     is_search = bool(request.args.get("text", "").strip() or request.args.get("image"))
+    where = [condition for condition in request.args.get("where", "").split(";") if condition.strip()]
     with shown_in_page():
         if is_search:
             feature = _image_feature() if request.args.get("image") else "siglip2"
-            query = parse(SearchRequest, request.args, feature=feature, limit=PAGE_SIZE)
+            query = parse(SearchRequest, request.args, feature=feature, where=where, limit=PAGE_SIZE)
             found["images"] = search(store, backend.infer, query)["results"]
         else:
-            found = catalogue.image_page(store, parse(ImagesQuery, request.args, limit=PAGE_SIZE))
+            found = catalogue.image_page(store, parse(ImagesQuery, request.args, where=where, limit=PAGE_SIZE))
     return page("images", is_search=is_search, collections=catalogue.collection_names(store), **found)
 
 
