@@ -22,6 +22,7 @@ BENCHMARKS = {
     "bookkeeping": "bookkeeping",
     "commands": "commands DATA",
     "growth": "growth",
+    "syncing": "syncing",
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

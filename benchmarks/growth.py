@@ -53,7 +53,7 @@ def measure(folder: Path, size: int, dimensions: int) -> dict[str, str]:
             "One image's record": median_ms(lambda: http.get(f"/v1/images/{any_image()}")),
             "A page of images": median_ms(lambda: http.get("/v1/images", params={"cursor": chance.randrange(size)})),
             "Dashboard overview": median_ms(lambda: http.get("/admin/")),
-            "Dashboard's coverage, first time": median_ms(lambda: http.get("/admin/collections"), 1),
+            "`/v1/collections`": median_ms(lambda: http.get("/v1/collections")),
             "Dashboard gallery": median_ms(lambda: http.get("/admin/images")),
         }
     with (pairs := folder / "pairs.tsv").open("w") as file:

@@ -7,11 +7,11 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from tests.support.pictures import add_pictures, add_vectors, jpeg, vector_of
+from tests.support.pictures import add_labels, add_pictures, add_vectors, jpeg, vector_of
 from wordsight.images import deletion
 from wordsight.maintenance import copying
 from wordsight.settings import Settings
-from wordsight.store import features, images, keys, models, versions
+from wordsight.store import annotations, features, images, keys, models, versions
 from wordsight.store.store import open_store
 
 
@@ -20,7 +20,7 @@ def filled(store, client, tmp_path):
     """Checks that the store which some settings name holds what this one was given."""
     ids = add_pictures(store, range(3))
     add_vectors(store, ids)
-    images.annotate(store, "coco", [(ids[0], "captions", ["naïve \0 text"])])
+    add_labels(store, "default", "coco", "captions", {ids[0]: ["naïve \0 text"]})
     models.save(store, "rerank", "mine", "reranker", {"weights": np.arange(3)}, {"seed": 0.1})
     token = keys.create(store, "mine", ["score"])[1]
     job = client.run("export", {"features": ["resnet50"]})
@@ -30,7 +30,7 @@ def filled(store, client, tmp_path):
             assert images.read(copy, ids) == [jpeg(seed) for seed in range(3)]
             vectors = features.get(copy, versions.lookup(copy, "resnet50"), ids)
             np.testing.assert_array_equal([vectors[i] for i in ids], [vector_of(i) for i in ids])
-            assert images.annotations(copy, ids)[ids[0]][0]["value"] == ["naïve \0 text"]
+            assert annotations.of(copy, ids)[ids[0]][0]["value"] == ["naïve \0 text"]
             assert models.tensors(copy, models.every(copy)[0])["weights"].tolist() == [0, 1, 2]
             assert keys.authenticate(copy, token).name == "mine"
             assert any(job["result"]["file"] in key for key, _ in copy.objects.scan("files/"))
