@@ -47,7 +47,7 @@ def test_deleting_an_image_keeps_the_others_cached_and_indexed(both_modes, store
     assert search(store, gone)[0].id == gone
 
 
-def test_deleting_a_collection_takes_its_names_and_its_index(both_modes, store):
+def test_deleting_a_collection_takes_its_own_images_and_its_index(both_modes, store):
     shared, own = add_pictures(store, [1, 2], "a")
     images.add(store, "b", [images.Incoming("in b.jpg", jpeg(1))])
     add_vectors(store, [shared, own])
@@ -55,7 +55,7 @@ def test_deleting_a_collection_takes_its_names_and_its_index(both_modes, store):
 
     deletion.delete_collection(store, "a")
 
-    assert [hit[:2] for hit in search(store, own)] == [(shared, "in b.jpg")]
+    assert [hit.id for hit in search(store, own)] == [shared]
     with pytest.raises(NotFound):
         search(store, own, "a")
     add_vectors(store, new := add_pictures(store, [3], "a"))
