@@ -44,7 +44,9 @@ def set_row(row_id: str, cells: tuple[str, ...], image: Path | None, collection:
     from wordsight.store.columns import parse_cells
 
     client = connect(brief=True)
-    types = next((found["columns"] for found in client.collections() if found["name"] == collection), {})
+    types: dict[str, Any] = next(
+        (found["columns"] for found in client.collections() if found["name"] == collection), {}
+    )
     _print_row(client.put_row(collection, row_id, parse_cells(cells, types), image=image))
 
 
