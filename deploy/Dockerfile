@@ -12,9 +12,10 @@ COPY . .
 RUN /opt/wordsight/bin/pip install --no-deps .
 
 FROM python:3.11-slim-bookworm
-# OpenCV, which the text reader imports, needs these two libraries.
+# Tesseract reads the scripts that the built-in recogniser cannot. These are its language packs, by Debian's names.
+ARG TESSERACT_PACKS="ara ell heb hin kor rus tha ukr vie"
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends libgl1 libglib2.0-0 \
+    && apt-get install -y --no-install-recommends tesseract-ocr $(for pack in $TESSERACT_PACKS; do echo tesseract-ocr-$pack; done) \
     && rm -rf /var/lib/apt/lists/* \
     && groupadd --gid 10001 wordsight \
     && useradd --uid 10001 --gid 10001 --home-dir /data --create-home wordsight
