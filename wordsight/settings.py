@@ -121,8 +121,12 @@ class Settings(BaseSettings):
     """Wikidata API, which finds what a word of another language depicts."""
     openverse_url: str = "https://api.openverse.org/v1"
     """Openverse API."""
+    openverse_client_id: str | None = None
+    """With the secret, raises Openverse's quota. Tokens are fetched and renewed as needed."""
+    openverse_client_secret: SecretStr | None = None
+    """Its secret."""
     openverse_token: SecretStr | None = None
-    """Bearer token that raises Openverse's quota."""
+    """A bearer token, in place of the client id and secret. It expires after 12 hours."""
     fetch_deadline_s: float = Field(default=60, gt=0)
     """Total time for one download."""
     fetch_per_host: int = Field(default=8, gt=0)

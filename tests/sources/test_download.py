@@ -4,13 +4,14 @@ import shutil
 import ssl
 import subprocess
 import time
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from email.utils import formatdate
 
 import pytest
 
-from tests.support.web import Reply, Web
+from tests.support.web import Reply, Web, original, picture, thumbnail
 from wordsight.sources.download import Downloader, downloader, host_limit
 from wordsight.sources.failures import FetchFailed
 
@@ -135,6 +136,26 @@ def test_the_byte_cap_holds(web, start, reply):
     assert failure(start(max_image_mb=1), web.script("/a", reply)).cause.startswith("larger than 1 MB")
 
 
+@pytest.mark.parametrize(
+    ("encoding", "encode"),
+    [
+        *((odd, bytes) for odd in ("UTF-8", "aws-chunked", "binary", "base64", "none", "", "gzip", "deflate", "br")),
+        *((name, gzip.compress) for name in ("gzip", "GZIP", "x-gzip", "gzip, aws-chunked", "aws-chunked,gzip")),
+        ("deflate", zlib.compress),
+    ],
+)
+def test_an_image_arrives_whatever_content_encoding_says(web, start, encoding, encode):
+    url = web.script("/a", Reply(encode(picture(1)), headers={"Content-Encoding": encoding}))
+    assert start().get(url) == picture(1)
+
+
+def test_a_form_stays_with_its_host(web, start):
+    with Web() as other:
+        url = web.script("/a", Reply(status=307, headers={"Location": other.add("/b", b"reply")}))
+        start().get(url, form={"secret": "hunter2"})
+        assert [request.query for request in web.requests + other.requests] == [{"secret": "hunter2"}, {}]
+
+
 def test_a_missing_file_is_asked_for_once(web, start):
     assert str(failure(start(), f"{web.url}/gone.jpg?token=secret")) == "HTTP 404 (127.0.0.1)"
     assert len(web.requests) == 1
@@ -168,6 +189,25 @@ def test_a_long_pause_fails_the_hosts_items_without_asking_again(web, start):
     web.script("/a", Reply(status=429, headers={"Retry-After": 3000}))
     assert all("long pause" in failure(fetcher, web.add(path, b"photo")).cause for path in ("/a", "/b"))
     assert len(web.requests) == 1
+
+
+def test_a_pause_for_wikimedias_originals_leaves_its_thumbnails_open(web, start):
+    fetcher, web.originals_throttled = start(), True
+    web.add_word("cat", [b"a", b"b"])
+    assert all("long pause" in failure(fetcher, url).cause for url in web.words["cat"])
+    assert fetcher.get(web.url + thumbnail(b"a")) == b"a"
+    assert [request.path for request in web.requests] == [original(b"a"), thumbnail(b"a")]
+
+
+def test_one_unrenderable_thumbnail_fails_alone_but_three_in_a_row_pause_the_host(web, start):
+    fetcher, good = start(), web.add(thumbnail(b"good"), b"good")
+    bad = [web.script(thumbnail(b"%d" % n), *[Reply(status=429, headers={"Retry-After": 600})] * 2) for n in range(3)]
+    for url in bad:
+        assert failure(fetcher, url).passing
+        assert fetcher.get(good) == b"good"
+    web.requests.clear()
+    assert all("long pause" in failure(fetcher, url).cause for url in [*bad, good])
+    assert len(web.requests) == 3
 
 
 def test_a_host_gets_its_limit_and_no_more(web, start):

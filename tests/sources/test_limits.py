@@ -75,3 +75,9 @@ def test_workers_share_a_hosts_limit_and_keep_their_own_without_redis(
     with closing(Downloader(settings)) as one, closing(Downloader(settings)) as two, ThreadPoolExecutor(8) as pool:
         assert list(pool.map(lambda worker: worker.get(url), [one, two] * 4)) == [b"photo"] * 8
     assert web.most_at_once == most
+
+
+def test_a_pause_for_one_part_of_a_host_leaves_the_others_open(gates):
+    first, second = gates
+    first.pause(Limit("a", 1, part="originals"), 5)
+    assert [gets_turn(second, Limit("a", 1, part=part)) for part in ("originals", "")] == [False, True]

@@ -23,6 +23,7 @@ from PIL import Image
 COMMONS = "/commons/api.php"
 WIKIDATA = "/wikidata/api.php"
 OPENVERSE = "/openverse/v1/images/"
+OPENVERSE_TOKENS = "/openverse/v1/auth_tokens/token/"
 
 
 def picture(seed, size=(64, 48), format="JPEG"):
@@ -31,6 +32,20 @@ def picture(seed, size=(64, 48), format="JPEG"):
     file = io.BytesIO()
     blobs.resize(size, Image.Resampling.BICUBIC).save(file, format)
     return file.getvalue()
+
+
+def original(image):
+    """The path of an image on Wikimedia."""
+    name = hashlib.sha1(image).hexdigest()
+    return f"/wikipedia/commons/{name[0]}/{name[:2]}/{name}.jpg"
+
+
+def thumbnail(image):
+    return _thumbnail_of(original(image))
+
+
+def _thumbnail_of(address):
+    return f"{address.replace('/commons/', '/commons/thumb/')}/330px-{address.rpartition('/')[2]}"
 
 
 @dataclass
@@ -46,6 +61,8 @@ class Reply:
 class Request:
     path: str
     query: dict
+    """With the fields of a posted form."""
+    method: str
     headers: dict
     time: float
 
@@ -62,7 +79,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         web, url = self.server, urlsplit(self.path)
-        request = Request(unquote(url.path), dict(parse_qsl(url.query)), dict(self.headers), time.monotonic())
+        form = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+        query = dict(parse_qsl(url.query) + parse_qsl(form))
+        request = Request(unquote(url.path), query, self.command, dict(self.headers), time.monotonic())
         with web.lock:
             web.requests.append(request)
             web.at_once += 1
@@ -81,6 +100,9 @@ class _Handler(BaseHTTPRequestHandler):
         for part in [body] if isinstance(body, bytes) else body:
             self.wfile.write(part)
 
+    def do_POST(self):
+        self.do_GET()
+
     def log_message(self, *args):
         pass
 
@@ -95,6 +117,16 @@ class Web(ThreadingHTTPServer):
         self.files = {}
         self.words = {}
         self.entities = {}
+        self.narrow = set()
+        """The URLs of originals that are too narrow to have a thumbnail."""
+        self.old_versions = 0
+        """Of every file on Commons."""
+        self.originals_throttled = False
+        self.clients = {}
+        """Openverse's secrets, by client id."""
+        self.tokens = set()
+        """Those that have not expired."""
+        self.token_life_s = 12 * 3600
         self.scripts = defaultdict(deque)
         self.requests = []
         self.delay_s = 0
@@ -125,9 +157,11 @@ class Web(ThreadingHTTPServer):
         self.files[path] = data
         return self.url + path
 
-    def add_word(self, word, images):
+    def add_word(self, word, images, narrow=()):
         """Let both search services find `images` for a word, or for a Wikidata id such as `Q146`."""
-        self.words[word] = [self.add(f"/media/{hashlib.sha1(image).hexdigest()}.jpg", image) for image in images]
+        self.words[word] = [self.add(original(image), image) for image in images]
+        self.narrow |= {self.url + original(image) for image in narrow}
+        self.files |= {thumbnail(image): image for image in images if image not in narrow}
 
     def add_entity(self, word, lang, entity):
         self.entities[word, lang] = entity
@@ -143,33 +177,69 @@ class Web(ThreadingHTTPServer):
     def answer(self, request):
         if self.scripts[request.path]:
             return self.scripts[request.path].popleft()
-        if service := {COMMONS: self._commons, WIKIDATA: self._wikidata, OPENVERSE: self._openverse}.get(request.path):
+        services = {COMMONS: self._commons, WIKIDATA: self._wikidata, OPENVERSE: self._openverse}
+        if service := (services | {OPENVERSE_TOKENS: self._token}).get(request.path):
             return service(request)
+        if self.originals_throttled and re.match(r"/wikipedia/commons/(?!thumb/)", request.path):
+            return Reply(b"Use a thumbnail of a standard size.", 429, {"Retry-After": 600})
         return Reply(self.files[request.path]) if request.path in self.files else Reply(b"Not found", 404)
 
     def _commons(self, request):
         query = request.query
         terms = re.fullmatch(r'filetype:bitmap (?:"([^"]+)"|haswbstatement:P180=(Q\d+))', query["gsrsearch"])
         continued = ("gsroffset" in query) == (query.get("continue") == "gsroffset||")
+        version = int(query.get("iistart", 0))
         if not terms or not continued or int(query["gsrlimit"]) > 50 or query["formatversion"] != "2":
             return Reply({"error": {"code": "badvalue", "info": "The request breaks the API's rules."}})
         urls = self.words.get(terms[1] or terms[2], [])
         start = int(query.get("gsroffset", 0))
         end = start + int(query["gsrlimit"])
-        pages = [_commons_page(index, url) for index, url in enumerate(urls[start:end], start + 1)]
+        pages = [self._commons_page(index, url, version) for index, url in enumerate(urls[start:end], start + 1)]
         found = {"query": {"pages": pages[::-1]}} if pages else {}
         more = {"continue": {"gsroffset": end, "continue": "gsroffset||"}} if end < len(urls) else {}
+        if len(pages) == 1 and version < self.old_versions:
+            same_page = {name: query[name] for name in ("gsroffset", "continue") if name in query}
+            more = {"continue": {"continue": "||", **same_page, "iistart": version + 1}}
         return Reply({"batchcomplete": True, **more, **found})
 
+    def _commons_page(self, index, url, version):
+        file = f"{url}?version={version}" if version else url
+        info = {
+            "url": file,
+            "thumburl": file if version or url in self.narrow else f"{_thumbnail_of(url)}?utm_source=api",
+            "descriptionurl": f"{url}.html",
+            "mime": "image/jpeg",
+            "sha1": hashlib.sha1(file.encode()).hexdigest(),
+            "extmetadata": {
+                "LicenseShortName": {"value": "CC BY-SA 4.0"},
+                "Artist": {"value": '<a href="//example.org/ana">Ana &amp; Luis</a>'},
+            },
+        }
+        return {"pageid": index, "title": f"File:{index}.jpg", "index": index, "imageinfo": [info]}
+
     def _wikidata(self, request):
+        langs = [request.query["language"]] + ["en"] * ("strictlanguage" not in request.query)
         found = [
             {"id": entity, "label": "in English", "match": {"type": "label", "language": lang, "text": word}}
             for (word, lang), entity in self.entities.items()
-            if lang == request.query["language"] and word.lower().startswith(request.query["search"].lower())
+            if lang in langs and word.lower().startswith(request.query["search"].lower())
         ]
         return Reply({"search": found, "success": 1})
 
+    def _token(self, request):
+        form = request.query
+        if request.method != "POST" or form.get("grant_type") != "client_credentials":
+            return Reply({"error": "unsupported_grant_type"}, 400)
+        if self.clients.get(form["client_id"]) != form["client_secret"]:
+            return Reply({"error": "invalid_client"}, 401)
+        self.tokens.add(token := f"token{len(self.requests)}")
+        return Reply({"access_token": token, "expires_in": self.token_life_s, "token_type": "Bearer", "scope": "read"})
+
     def _openverse(self, request):
+        if request.method != "GET":
+            return Reply({"detail": "Method not allowed."}, 405)
+        if request.headers.get("Authorization") not in (None, *(f"Bearer {token}" for token in self.tokens)):
+            return Reply({"detail": "The access token has expired."}, 401)
         page, size = int(request.query["page"]), int(request.query["page_size"])
         if "Authorization" not in request.headers and (size > 20 or page * size > 240):
             return Reply({"detail": "Too large a page for an anonymous request."}, 401)
@@ -178,6 +248,7 @@ class Web(ThreadingHTTPServer):
             {
                 "id": url[-20:],
                 "url": url,
+                "width": 200 if url in self.narrow else 4000,
                 "thumbnail": f"{url}.thumb",
                 "foreign_landing_url": f"{url}.html",
                 "creator": "Ana",
@@ -188,18 +259,3 @@ class Web(ThreadingHTTPServer):
             for url in urls[(page - 1) * size : page * size]
         ]
         return Reply({"result_count": len(urls), "page_count": -(-len(urls) // size), "results": results})
-
-
-def _commons_page(index, url):
-    info = {
-        "url": f"{url}.original",
-        "thumburl": f"{url}?utm_source=api",
-        "descriptionurl": f"{url}.html",
-        "mime": "image/jpeg",
-        "sha1": url[-44:-4],
-        "extmetadata": {
-            "LicenseShortName": {"value": "CC BY-SA 4.0"},
-            "Artist": {"value": '<a href="//example.org/ana">Ana &amp; Luis</a>'},
-        },
-    }
-    return {"pageid": index, "title": f"File:{index}.jpg", "index": index, "imageinfo": [info]}

@@ -11,10 +11,12 @@ from wordsight.errors import Unavailable
 from wordsight.settings import Settings
 from wordsight.sources.hits import Hit, call, phrase
 from wordsight.sources.limits import Check, Limit
+from wordsight.sources.wikimedia import THUMBNAIL_WIDTH
 
 _PAGE_SIZE = 50
 _MAX_ORIGINAL_BYTES = 5 << 20
 _ORIGINAL_TYPES = ("image/jpeg", "image/png", "image/webp", "image/gif")
+_WIKIDATA_LANGS = {"no": "nb"}
 _BUSY = re.compile(rb'\{\s*"error"\s*:\s*\{[^{}]*"code"\s*:\s*"(maxlag|ratelimited|cirrussearch-too-busy-error)"')
 
 
@@ -43,6 +45,7 @@ class _Query(BaseModel):
 
 
 class _Match(BaseModel):
+    language: str = ""
     text: str = ""
 
 
@@ -90,10 +93,15 @@ def _ask(url: str, query: Mapping[str, str | int], settings: Settings, check: Ch
 
 
 def _entity(word: str, lang: str, settings: Settings, check: Check) -> str | None:
-    """Wikidata also matches beginnings (`gato` finds `Gatorade`), so only the word itself counts."""
-    query = {"action": "wbsearchentities", "search": word, "language": lang, "type": "item"}
+    """Only the word itself, in its own language, counts.
+
+    Wikidata also matches beginnings (`gato` finds `Gatorade`) and other languages (Spanish `pie` finds the pastry).
+    """
+    lang = _WIKIDATA_LANGS.get(lang, lang)
+    query = {"action": "wbsearchentities", "search": word, "language": lang, "strictlanguage": "1", "type": "item"}
     for entity in _ask(settings.wikidata_url, query, settings, check).search:
-        if (entity.match.text or entity.label).casefold() == word.casefold() and re.fullmatch(r"Q\d+", entity.id):
+        is_word = (entity.match.text or entity.label).casefold() == word.casefold()
+        if is_word and entity.match.language.partition("-")[0] in (lang, "") and re.fullmatch(r"Q\d+", entity.id):
             return entity.id
     return None
 
@@ -108,7 +116,7 @@ def _files(terms: str, count: int, settings: Settings, check: Check) -> Iterator
         "prop": "imageinfo",
         "iiprop": "url|size|mime|sha1|extmetadata",
         "iiextmetadatafilter": "LicenseShortName|LicenseUrl|Artist|Credit",
-        "iiurlwidth": 330,
+        "iiurlwidth": THUMBNAIL_WIDTH,
         "maxlag": 5,
     }
     more: dict[str, str | int] | None = {}
@@ -119,7 +127,8 @@ def _files(terms: str, count: int, settings: Settings, check: Check) -> Iterator
         reply = _ask(settings.commons_url, query | more, settings, check)
         for page in sorted(reply.query.pages, key=lambda page: page.index):
             yield from page.imageinfo[:1]
-        more = reply.more or None
+        # `iistart` is offered when only one file is left, and would go on through that file's old versions.
+        more = reply.more if reply.more and "iistart" not in reply.more else None
 
 
 def _hit(file: _File) -> Hit | None:

@@ -6,8 +6,8 @@ from wordsight.errors import BadInput
 class FetchFailed(BadInput):
     """`cause` is short and holds nothing particular to the URL, so that failures group by it and by `host`."""
 
-    def __init__(self, cause: str, host: str, *, passing: bool = False) -> None:
+    def __init__(self, cause: str, host: str, *, passing: bool = False, status: int | None = None) -> None:
         super().__init__(f"{cause} ({host})" if host else cause)
-        self.cause, self.host = cause, host
+        self.cause, self.host, self.status = cause, host, status
         self.passing = passing
         """Whether another try could succeed."""

@@ -25,6 +25,10 @@ class Hit(NamedTuple):
     attribution: str | None
 
 
+class CredentialsRefused(Unavailable):
+    """The service answers 401. Other words would fare no better."""
+
+
 def phrase(word: str) -> str:
     """A word in quotes, so that a search engine finds no operator in it. Empty if nothing is left to search for."""
     words = word.translate(dict.fromkeys(map(ord, '"“”„\\*?~'), " ")).split()
@@ -40,13 +44,14 @@ def call(
     check: Check,
     *,
     headers: Mapping[str, str] | None = None,
+    form: Mapping[str, str] | None = None,
     is_busy: Callable[[bytes], bool] = lambda body: False,
 ) -> M:
-    url = f"{url}?{urlencode(query)}"
+    url = f"{url}?{urlencode(query)}" if query else url
     try:
-        body = downloader(settings).get(url, check=check, limit=limit, headers=headers, is_busy=is_busy)
+        body = downloader(settings).get(url, check=check, limit=limit, headers=headers, form=form, is_busy=is_busy)
         return reply.model_validate_json(body)
     except FetchFailed as error:
-        raise Unavailable(f"image search failed: {error}") from None
+        raise (CredentialsRefused if error.status == 401 else Unavailable)(f"image search failed: {error}") from None
     except ValidationError as error:
         raise Unavailable(f"image search gave an unexpected reply: {describe(error)}") from None

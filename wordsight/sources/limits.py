@@ -54,6 +54,8 @@ class Limit(NamedTuple):
     """Requests with the same name share the limit."""
     at_once: int
     per_minute: int = 0
+    part: str = ""
+    """Of a host that throttles some of its files apart from the rest: a pause holds only for the same part."""
 
 
 class Paused(Exception):
@@ -82,7 +84,7 @@ class Gate:
         self._lock = threading.Lock()
         self._slots: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
         self._starts: defaultdict[str, deque[float]] = defaultdict(deque)
-        self._paused_until: dict[str, float] = {}
+        self._paused_until: dict[tuple[str, str], float] = {}
         self._redis = RedisLink(redis_url) if redis_url else None
 
     @contextmanager
@@ -105,8 +107,9 @@ class Gate:
         seconds = min(seconds, _MAX_PAUSE_S)
         with self._lock:
             now = time.monotonic()
-            self._paused_until = {name: end for name, end in self._paused_until.items() if end > now}
-            self._paused_until[limit.name] = max(now + seconds, self._paused_until.get(limit.name, 0))
+            self._paused_until = {paused: end for paused, end in self._paused_until.items() if end > now}
+            paused = limit.name, limit.part
+            self._paused_until[paused] = max(now + seconds, self._paused_until.get(paused, 0))
         self._shared(_PAUSE, limit, int(seconds * 1000) + 1)
 
     def close(self) -> None:
@@ -117,7 +120,7 @@ class Gate:
         """Count a start in this process and return 0, or return the seconds to wait first."""
         with self._lock:
             now = time.monotonic()
-            if (pause := self._paused_until.get(limit.name, 0) - now) > 0:
+            if (pause := self._paused_until.get((limit.name, limit.part), 0) - now) > 0:
                 return pause
             if limit.per_minute:
                 starts = self._starts[limit.name]
@@ -132,7 +135,7 @@ class Gate:
         """The script's answer, or 0 without Redis."""
         if self._redis is None:
             return 0
-        keys = [f"wordsight:host:{{{limit.name}}}:{part}" for part in ("slots", "starts", "pause")]
+        keys = [f"wordsight:host:{{{limit.name}}}:{key}" for key in ("slots", "starts", f"pause:{limit.part}")]
         try:
             with self._redis.attempt() as redis:
                 return int(redis.eval(script, len(keys), *keys, *arguments) or 0)
