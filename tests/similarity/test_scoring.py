@@ -109,6 +109,14 @@ def test_the_official_openai_client_gets_embeddings(server):
     assert scores(server.client, GRADED[:1])[0] > 0.85
 
 
+def test_embeddings_take_null_for_whatever_is_not_set(client):
+    def embed(**fields):
+        return client.call("POST", "/v1/embeddings", {"input": "A dog.", **fields})["data"][0]["embedding"]
+
+    nulls = dict.fromkeys(("encoding_format", "model", "dimensions", "user"))
+    assert embed(**nulls) == approx(embed(encoding_format="float"))
+
+
 @pytest.fixture
 def pairs_file(tmp_path):
     path = tmp_path / "pairs.tsv"

@@ -15,7 +15,7 @@ from wordsight.store.store import Store
 
 
 def embeddings(store: Store, infer: Infer, request: EmbeddingsRequest) -> dict[str, Any]:
-    chosen = choose(store, request.model)
+    chosen = choose(store, request.model or "default")
 
     def embed(texts: list[str]) -> list[tuple[str, int]]:
         embedded = infer(embed_texts, EmbedOptions(chosen.pinned), texts)
@@ -25,7 +25,7 @@ def embeddings(store: Store, infer: Infer, request: EmbeddingsRequest) -> dict[s
     size = len(_floats(found[0][0]))
     if request.dimensions not in (None, size):
         raise BadInput(f"dimensions: {chosen.name} has {size}, and its vectors cannot be shortened.")
-    as_floats = request.encoding_format == "float"
+    as_floats = request.encoding_format != "base64"
     data = [
         {"object": "embedding", "index": index, "embedding": _floats(vector) if as_floats else vector}
         for index, (vector, _) in enumerate(found)

@@ -99,9 +99,10 @@ class EmbeddingsRequest(Schema):
         BeforeValidator(_listed, json_schema_input_type=Text | list[Text]),
     ]
     """A text or a list of texts. Token ids are refused, since they belong to another tokenizer."""
-    model: Name = "default"
+    model: Name | None = "default"
     """A similarity model built on a sentence encoder."""
-    encoding_format: Literal["float", "base64"] = "float"
+    encoding_format: Literal["float", "base64"] | None = "float"
+    """OpenAI's clients and proxies send null for any field that is not set."""
     dimensions: int | None = None
     """If given, it must be the model's own size."""
     user: str | None = None
