@@ -4,6 +4,7 @@ import difflib
 import os
 import secrets
 import shutil
+import sqlite3
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from typing import Any, Literal, NamedTuple
@@ -12,7 +13,7 @@ import httpx2
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy.exc import DBAPIError
 
-from wordsight.encoders.runtime import uses_cuda
+from wordsight.encoders.device import find_gpu, uses_cuda
 from wordsight.encoders.specs import feature_names
 from wordsight.errors import BadInput, Conflict, Forbidden, NotFound, WordsightError
 from wordsight.jobs import records
@@ -32,6 +33,8 @@ from wordsight_workers.app import redis_url
 
 LEAST_FREE_GB = 5
 SAMPLED_OBJECTS = 50
+OLDEST_SQLITE = (3, 35)
+"""The first with RETURNING."""
 
 
 class Finding(NamedTuple):
@@ -89,6 +92,13 @@ def _settings(settings: Settings) -> Finding:
 def _database(store: Store) -> Finding:
     url = store.db.engine.url
     if store.db.is_embedded:
+        if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+            found, needed = (".".join(map(str, version)) for version in (sqlite3.sqlite_version_info, OLDEST_SQLITE))
+            fix = "Use a Python with a newer one, such as conda-forge's, or set WORDSIGHT_DATABASE_URL."
+            return Finding("database", "failed", f"This Python has SQLite {found}; {needed} or later is needed.", fix)
+        if kind := home.network_file_system(store.settings.home):
+            detail = f"{store.settings.home} is on a network file system ({kind}), where SQLite can lose data."
+            return Finding("database", "failed", detail, "Move WORDSIGHT_HOME to a local disk.")
         if not (store.settings.home / "wordsight.db").exists():
             store.check_is_new()
             return Finding("database", "ok", f"{url.database} will be made at first use")
@@ -190,6 +200,9 @@ def _models(store: Store) -> Finding:
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         fix = "Set WORDSIGHT_MODEL_CACHE to a folder that can be."
         return Finding("models", "warning", f"{settings.model_cache} cannot be written.", fix)
+    if settings.device == "auto" and (gpu := find_gpu()) and gpu.fault:
+        fix = "Install a PyTorch built for an older CUDA, or set WORDSIGHT_DEVICE=cpu."
+        return Finding("models", "warning", f"They run on the CPU, since {gpu.fault}.", fix)
     return Finding("models", "ok", f"run on the {'GPU' if uses_cuda(settings) else 'CPU'}, from {settings.model_cache}")
 
 

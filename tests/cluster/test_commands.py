@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from types import SimpleNamespace
 
 import httpx2
 import pytest
@@ -75,6 +76,29 @@ def test_doctor_makes_nothing_in_embedded_mode_and_notices_a_misspelt_variable(c
     monkeypatch.setenv("WORDSIGHT_REDIS_ULR", "redis://host")
     ran = cli("doctor")
     assert (ran.code, "Did you mean WORDSIGHT_REDIS_URL?" in ran.out, settings.home.exists()) == (0, True, False)
+
+
+def test_doctor_notices_an_old_sqlite(cli, monkeypatch):
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 31, 1))
+    database = findings(cli)["database"]
+    assert (database["status"], "3.31.1; 3.35 or later" in database["detail"]) == ("failed", True)
+
+
+@pytest.mark.parametrize(
+    ("mounts", "status"),
+    [
+        ({"shared": "nfs4"}, "failed"),
+        ({"shared": "fuse.sshfs"}, "failed"),
+        ({"shared": "nfs4", "shared/me": "ext4"}, "ok"),
+        ({"share": "nfs4"}, "ok"),
+    ],
+)
+def test_doctor_notices_a_home_on_a_network_file_system(mounts, status, cli, tmp_path, monkeypatch):
+    listed = [SimpleNamespace(mountpoint=str(tmp_path / place), fstype=kind) for place, kind in mounts.items()]
+    monkeypatch.setattr("psutil.disk_partitions", lambda all: listed)
+    (tmp_path / "link").symlink_to(tmp_path / "shared")
+    monkeypatch.setenv("WORDSIGHT_HOME", str(tmp_path / "link" / "me" / "home"))
+    assert findings(cli)["database"]["status"] == status
 
 
 def test_doctor_reports_a_ruined_embedded_database(cli, settings):

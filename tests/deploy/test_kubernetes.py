@@ -104,6 +104,14 @@ def test_the_check_notices_a_misspelt_field_and_a_root_pod(api_server):
     assert "runAsNonRoot" in try_to_create(api_server, job).headers["Warning"]
 
 
+def test_gpu_workers_find_the_driver_where_gke_mounts_it():
+    workers = next(
+        each for each in build("gpu") if (each["kind"], each["metadata"]["name"]) == ("Deployment", "worker-extract")
+    )
+    (container,) = workers["spec"]["template"]["spec"]["containers"]
+    assert {"name": "LD_LIBRARY_PATH", "value": "/usr/local/nvidia/lib64"} in container["env"]
+
+
 def test_each_queue_has_workers_scaled_by_its_own_chunks(cluster_env):
     manifests = {(each["kind"], each["metadata"]["name"]): each["spec"] for each in build("base") if "spec" in each}
     store = Store(Settings(database_url=cluster_env["WORDSIGHT_DATABASE_URL"]))

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from wordsight.encoders import runtime
+from wordsight.encoders import device
 from wordsight.encoders.weights import model_folder
 
 
@@ -25,7 +25,7 @@ def gpu_engines(monkeypatch):
             return super().__call__(*inputs)
 
     monkeypatch.delenv("WORDSIGHT_DEVICE", raising=False)
-    monkeypatch.setattr(runtime, "_has_gpu", lambda: True)
+    monkeypatch.setattr(device, "find_gpu", lambda: device.Gpu("H100", 90, 75))
     monkeypatch.setattr(cuda, "TorchEngine", Engine)
     return used
 

@@ -1,6 +1,5 @@
 """The one runtime: a network is loaded once, on the best device, and takes batches from any thread."""
 
-import ctypes
 import itertools
 import json
 import os
@@ -9,7 +8,7 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from queue import PriorityQueue
@@ -18,6 +17,7 @@ from typing import Any, Protocol
 from wordsight import turns
 from wordsight.encoders.arrays import Array
 from wordsight.encoders.cache import cached_folder, once
+from wordsight.encoders.device import uses_cuda
 from wordsight.encoders.mapped import MappedTable
 from wordsight.encoders.vocabulary import Vocabulary, tokenize
 from wordsight.encoders.weights import announce, model_folder
@@ -84,23 +84,6 @@ def load_networks_with(load: Loader) -> None:
 def network(kind: Kind, model: str, revision: str, settings: Settings) -> Network:
     load = _on_gpu if uses_cuda(settings) else _cpu_loader or _on_cpu
     return once((load, kind, revision), lambda: load(kind, model, revision, settings))
-
-
-def uses_cuda(settings: Settings) -> bool:
-    if settings.device == "cuda" and not _has_gpu():
-        raise BadInput("WORDSIGHT_DEVICE is cuda, but PyTorch finds no GPU")
-    return settings.device != "cpu" and _has_gpu()
-
-
-@cache
-def _has_gpu() -> bool:
-    try:  # Look for the driver first, since importing PyTorch takes seconds.
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return False
-    import torch
-
-    return torch.cuda.is_available()
 
 
 def _on_gpu(kind: Kind, model: str, revision: str, settings: Settings) -> Network:

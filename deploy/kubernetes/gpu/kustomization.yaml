@@ -15,7 +15,10 @@ patches:
               - name: worker
                 # Two children, so that one reads and decodes while the other has the GPU.
                 args: [worker, --queues, extract=2, --alive-file, /tmp/alive]
-                env: [{ name: WORDSIGHT_DEVICE, value: cuda }]
+                env:
+                  - { name: WORDSIGHT_DEVICE, value: cuda }
+                  # GKE mounts the driver here, and leaves finding it to the container.
+                  - { name: LD_LIBRARY_PATH, value: /usr/local/nvidia/lib64 }
                 resources:
                   requests: { cpu: "6", memory: 12Gi }
                   limits: { memory: 16Gi, nvidia.com/gpu: 1 }
