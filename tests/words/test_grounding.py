@@ -9,10 +9,11 @@ from PIL import Image
 from pytest import approx
 from skimage import data
 
-from tests.support.web import COMMONS, OPENVERSE, Reply, Web, picture
+from tests.support.web import COMMONS, OPENVERSE, Reply, Web, picture, thumbnail
 from wordsight.errors import BadInput, Forbidden
 from wordsight.jobs import control
 from wordsight.schemas.jobs import JobRequest
+from wordsight.words import browsing, groundings, summaries
 from wordsight.words.methods.cosine import cosines
 from wordsight.words.methods.visual import dispersion
 from wordsight.words.vocabulary import vocabulary
@@ -97,6 +98,40 @@ def test_a_word_fails_alone_and_can_be_retried(cli, web):
     assert cli("jobs", "retry", ran.json["id"], "--json").json["counts"]["done"] == 2
 
 
+@pytest.mark.parametrize("source", ["commons", "openverse"])
+def test_files_that_wikimedia_holds_back_are_replaced_and_fail_no_other_word(cli, client, web, source):
+    cats, dogs = [picture(seed) for seed in range(5)], [picture(5), picture(6)]
+    web.add_word("cat", cats, narrow=cats[:1])
+    web.add_word("dog", dogs)
+    web.originals_throttled = True
+    web.script(thumbnail(cats[1]), *[Reply(status=429)] * 9)
+    assert cli("ground", "cat", "dog", "--source", source, "-n", 2, "--json").json["counts"]["done"] == 2
+    assert [features(client, word, "en", "images")[0] for word in ("cat", "dog")] == [ids(cats[2:4]), ids(dogs)]
+
+
+@pytest.mark.parametrize("again", ["retry", "ground"])
+def test_a_throttled_word_is_not_complete(cli, client, web, again):
+    cats = [picture(seed) for seed in range(3)]
+    web.add_word("cat", cats)
+    web.script(thumbnail(cats[1]), Reply(status=429, headers={"Retry-After": 600}))
+    job = cli("ground", "cat", "--json").json
+    assert (job["counts"]["failed"], job["failures"][0]["cause"].split(":")[0]) == (1, "throttled")
+    assert features(client, "cat", "en", "images") == [ids(cats[::2])]
+    command = ("jobs", "retry", job["id"]) if again == "retry" else ("ground", "cat")
+    assert cli(*command, "--json").json["counts"]["done"] == 1
+    assert features(client, "cat", "en", "images") == [ids(cats)]
+
+
+def test_a_throttled_refresh_keeps_the_set_that_the_word_had(cli, client, web):
+    old, new = [picture(1), picture(2)], [picture(3), picture(4)]
+    web.add_word("cat", old)
+    cli("ground", "cat")
+    web.add_word("cat", new)
+    web.script(thumbnail(new[0]), Reply(status=429, headers={"Retry-After": 600}))
+    assert cli("ground", "cat", "--refresh").code == 1
+    assert features(client, "cat", "en", "images") == [ids(old)]
+
+
 def test_a_service_that_is_away_stops_the_job(cli, web):
     web.script(COMMONS, *[Reply(b"", 403)] * 9)
     ran = cli("ground", *"abcdefghi")
@@ -104,7 +139,7 @@ def test_a_service_that_is_away_stops_the_job(cli, web):
     assert (ran.code, len(web.requests)) == (1, 3)
 
 
-def test_a_word_has_its_set_mean_max_and_dispersion_until_an_image_is_deleted(cli, client, both_modes, tmp_path):
+def test_a_word_has_its_set_mean_max_and_dispersion(cli, client, both_modes, tmp_path):
     images = [picture(seed) for seed in range(3)]
     cli("ground", "sea horse", "--source", folder_of(tmp_path / "pool", Sea_Horse=images))
     vectors = client.vectors(ids(images), "small")
@@ -116,8 +151,50 @@ def test_a_word_has_its_set_mean_max_and_dispersion_until_an_image_is_deleted(cl
     assert features(client, "sea horse", "es", "mean") == [None]
     with pytest.raises(BadInput, match="dispersion"):
         features(client, "sea horse", "en", "meen")
+
+
+def test_a_word_keeps_its_other_images_when_one_is_deleted(cli, client, store, both_modes, tmp_path):
+    def score(word):
+        return client.similarity([(word, "owl")], model="vis-agg-sim-avg", langs=["zz", "zz"])[0]["score"]
+
+    gone, *kept = [photo("rocket"), picture(1), picture(2)]
+    pool = folder_of(tmp_path / "pool", cat=[gone, *kept], dog=[gone], owl=[picture(3)], twin=kept)
+    cli("ground", "cat", "dog", "owl", "--lang", "zz", "--source", pool)
+    before, vectors = score("cat"), client.vectors(ids(kept), "small")
+    client.call("DELETE", f"/v1/images/{ids([gone])[0]}")
+
+    version = groundings.extractor(store)
+    listed = browsing.page(store, version, "", None, ("", ""), 9)
+    assert {word.word: word.dispersion for word in listed} == approx({"cat": dispersion(vectors), "owl": 1})
+    assert groundings.languages(store, version)[0]["words"] == 2
+    assert features(client, "dog", "zz", "images", "mean") == [None, None]
+    images, *found = features(client, "cat", "zz", "images", "set", "mean", "max", "dispersion")
+    assert images == ids(kept)
+    for value, expected in zip(found, [vectors, vectors.mean(0), vectors.max(0), dispersion(vectors)], strict=True):
+        assert value == approx(expected, abs=1e-6)
+    after = score("cat")
+    cli("ground", "twin", "--lang", "zz", "--source", pool)
+    assert before != after == approx(score("twin"))
+
+
+def test_compact_removes_the_summaries_that_held_a_deleted_image(cli, client, store, both_modes, tmp_path):
+    images = [picture(seed) for seed in range(3)]
+    for count in (2, 3):
+        cli("ground", "cat", "--source", folder_of(tmp_path / "pool", cat=images), "-n", count)
     client.call("DELETE", f"/v1/images/{ids(images)[0]}")
-    assert features(client, "sea horse", "en", "set", "mean", "dispersion") == [None] * 3
+    assert cli("compact").code == 0
+    digests = [summaries.digest_of(ids(some)) for some in (images[:2], images, images[1:])]
+    for which in ("mean", "max"):
+        assert list(summaries.get(store, groundings.extractor(store), which, digests)) == digests[2:]
+
+
+def test_an_image_deleted_while_its_word_is_grounded_is_left_out(cli, client, store, tmp_path):
+    images = [picture(1), picture(2)]
+    cli("ground", "cat", "--source", folder_of(tmp_path / "pool", cat=images))
+    read_before = dict(zip(ids(images), client.vectors(ids(images), "small"), strict=True))
+    client.call("DELETE", f"/v1/images/{ids(images)[0]}")
+    groundings.put(store, groundings.extractor(store), {("dog", "en"): read_before}, "folder")
+    assert features(client, "dog", "en", "mean")[0] == approx(read_before[ids(images)[1]])
 
 
 def test_pictures_join_words_that_text_cannot_and_no_old_score_is_served(cli, client, tmp_path):

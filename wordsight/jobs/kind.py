@@ -25,6 +25,8 @@ class Outcome:
     cause: str | None = None
     detail: str | None = None
     host: str | None = None
+    restart: bool = False
+    """Of a failure: a retry takes the item from the first step, and not from this one."""
 
 
 def done(result: Any = None) -> Outcome:
@@ -36,9 +38,9 @@ def skipped(result: Any = None) -> Outcome:
     return Outcome("skipped", result)
 
 
-def failed(cause: str, detail: str | None = None, host: str | None = None) -> Outcome:
+def failed(cause: str, detail: str | None = None, host: str | None = None, *, restart: bool = False) -> Outcome:
     """Failures are grouped by `cause`, so keep it short and put particulars in `detail`."""
-    return Outcome("failed", None, cause, detail, host)
+    return Outcome("failed", None, cause, detail, host, restart)
 
 
 def forward(data: Any) -> Outcome:

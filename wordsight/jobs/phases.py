@@ -64,6 +64,8 @@ def record_outcomes(lease: Lease, kind: Kind[Any], rows: list[Any], outcomes: Se
         connection.execute(
             update, [{"item_id": row.id} | _outcome_columns(outcome, row.data) for row, outcome in pairs]
         )
+        if restarting := [row.id for row, outcome in pairs if outcome.restart]:
+            connection.execute(items.update().where(items.c.id.in_(restarting)).values(step=0))
         add_counts(connection, lease.job_id, _count_by_status([(outcome.status, row.size) for row, outcome in pairs]))
         if onward := [row.id for row, outcome in pairs if outcome.status == "pending"]:
             add_item_chunks(connection, lease.job_id, kind, lease.step + 1, onward, kind.chunk_size)

@@ -6,6 +6,7 @@ from wordsight.store.store import Store
 from wordsight.store.tables import groundings, word_images
 from wordsight.store.versions import Version
 from wordsight.words.groundings import Grounding, Key
+from wordsight.words.upkeep import current
 
 _WORDS = select(*groundings.c[Grounding._fields])
 
@@ -13,7 +14,7 @@ _WORDS = select(*groundings.c[Grounding._fields])
 def page(store: Store, version: Version, prefix: str, lang: str | None, after: Key, limit: int) -> list[Grounding]:
     """Words that begin with `prefix`, in order, from the one after `after`."""
     query = _WORDS.where(
-        groundings.c.version_id == version.id,
+        current(store, version),
         groundings.c.word.startswith(prefix, autoescape=True),
         tuple_(groundings.c.word, groundings.c.lang) > after,
     )
@@ -24,7 +25,7 @@ def page(store: Store, version: Version, prefix: str, lang: str | None, after: K
 
 def grounded_in(store: Store, version: Version, image_id: str, limit: int) -> list[Grounding]:
     """The words whose sets hold an image, first those that rank it highest."""
-    query = _WORDS.join(word_images).where(groundings.c.version_id == version.id, word_images.c.image_id == image_id)
+    query = _WORDS.join(word_images).where(current(store, version), word_images.c.image_id == image_id)
     return [Grounding(*row) for row in store.db.all(query.order_by(word_images.c.rank, "word").limit(limit))]
 
 
@@ -35,7 +36,7 @@ def counterparts(store: Store, version: Version, word: Grounding) -> list[Key]:
         select(groundings.c.word, groundings.c.lang)
         .join(word_images)
         .join(own, own.c.image_id == word_images.c.image_id)
-        .where(own.c.grounding_id == word.id, groundings.c.version_id == version.id, groundings.c.lang != word.lang)
+        .where(own.c.grounding_id == word.id, current(store, version), groundings.c.lang != word.lang)
         .group_by(groundings.c.word, groundings.c.lang)
         .order_by(func.count().desc(), func.sum(func.abs(own.c.rank - word_images.c.rank)), groundings.c.word)
     )

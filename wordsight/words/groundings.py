@@ -1,31 +1,26 @@
 """Grounded words: each one's set of images, and the mean, max and dispersion of their vectors."""
 
-import hashlib
-import secrets
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, func, select
+from sqlalchemy import func, select
 
 from wordsight.encoders.arrays import Floats
-from wordsight.store import features, state, tables, versions
-from wordsight.store.sql import batched, storable, upsert
+from wordsight.store import features, state, versions
+from wordsight.store.sql import batched, storable
 from wordsight.store.store import Store
-from wordsight.store.tables import groundings, word_images
+from wordsight.store.tables import groundings, images, word_images
 from wordsight.store.versions import Version
+from wordsight.words import summaries
 from wordsight.words.methods.visual import dispersion
+from wordsight.words.summaries import Summary
+from wordsight.words.upkeep import current, leave_out_deleted_images, next_generation
 
 FEWEST_FOR_A_MEAN, MOST_FOR_A_MEAN = 50, 512
 
-Summary = Literal["mean", "max"]
 Key = tuple[str, str]
 """A word in lower case, and its language."""
-
-# Once one of its images is deleted, nothing made from a set is served until the word is grounded again.
-_has_all_images = (
-    groundings.c.size == select(func.count()).where(word_images.c.grounding_id == groundings.c.id).scalar_subquery()
-)
 
 
 class Grounding(NamedTuple):
@@ -34,6 +29,7 @@ class Grounding(NamedTuple):
     lang: str
     digest: str
     """Of its image set."""
+    size: int
     dispersion: float
     source: str
     """Where and how its images were found."""
@@ -44,11 +40,6 @@ def generation(store: Store) -> str:
     return state.secret(store, "words")[:12] + state.generation(store)
 
 
-def next_generation(connection: Connection) -> None:
-    insert = upsert(connection, tables.state).values(name="words", value=secrets.token_hex(32))
-    connection.execute(insert.on_conflict_do_update(index_elements=["name"], set_={"value": insert.excluded.value}))
-
-
 def extractor(store: Store) -> Version | None:
     """The version of the image feature that describes words now. None if no image has it yet."""
     return versions.find(store, store.settings.word_extractor)
@@ -56,14 +47,18 @@ def extractor(store: Store) -> Version | None:
 
 def put(store: Store, version: Version, sets: Mapping[Key, Mapping[str, Floats]], source: str) -> set[Key]:
     """Ground words, each in its images' vectors by image id. Returns the words whose set has changed."""
-    digests = {key: hashlib.sha256("".join(sorted(found)).encode()).hexdigest()[:16] for key, found in sets.items()}
+    digests = {key: summaries.digest_of(found) for key, found in sets.items()}
     stacks = {digests[key]: np.array(list(found.values())) for key, found in sets.items()}
-    features.put(store, _summaries(store, version, "mean"), {d: stack.mean(axis=0) for d, stack in stacks.items()})
-    features.put(store, _summaries(store, version, "max"), {d: stack.max(axis=0) for d, stack in stacks.items()})
+    summaries.put(store, version, stacks)
+    every_id = sorted({image for found in sets.values() for image in found})
     before = find(store, version, sets)
     with store.db.write() as connection:
-        # First, so that its lock makes jobs that ground the same word take turns.
         next_generation(connection)
+        # Some may have been deleted since their vectors were read. The others cannot be, until this ends.
+        lock = select(images.c.id).order_by(images.c.id).with_for_update(read=True, key_share=True)
+        held = {
+            image for batch in batched(every_id) for image in connection.scalars(lock.where(images.c.id.in_(batch)))
+        }
         for key, found in sets.items():
             own = {"version_id": version.id, "word": storable(key[0]), "lang": key[1]}
             connection.execute(groundings.delete().filter_by(**own))
@@ -72,12 +67,16 @@ def put(store: Store, version: Version, sets: Mapping[Key, Mapping[str, Floats]]
                 groundings.insert().values(**own, **row, source=source).returning(groundings.c.id)
             )
             ranked = [{"grounding_id": added, "rank": rank, "image_id": image} for rank, image in enumerate(found)]
-            connection.execute(word_images.insert(), ranked)
+            if kept := [entry for entry in ranked if entry["image_id"] in held]:
+                connection.execute(word_images.insert(), kept)
+    summaries.put(store, version, stacks)  # In case `compact` took them while no word had them.
+    if len(held) < len(every_id):
+        leave_out_deleted_images(store, version)
     return {key for key in sets if key not in before or before[key].digest != digests[key]}
 
 
 def in_any_language(store: Store, version: Version, words: Iterable[str]) -> dict[Key, Grounding]:
-    query = select(*groundings.c[Grounding._fields]).where(groundings.c.version_id == version.id, _has_all_images)
+    query = select(*groundings.c[Grounding._fields]).where(current(store, version))
     batches = batched({storable(word) for word in words})
     rows = (row for batch in batches for row in store.db.all(query.where(groundings.c.word.in_(batch))))
     return {(row.word, row.lang): Grounding(*row) for row in rows}
@@ -103,7 +102,7 @@ def vectors(
 ) -> dict[Key, Floats]:
     """Each word's [d] summary or [images, d] set. One that cannot be read whole is left out."""
     if which != "set":
-        stored = features.get(store, _summaries(store, version, which), [own.digest for own in found.values()])
+        stored = summaries.get(store, version, which, [own.digest for own in found.values()])
         return {key: stored[own.digest] for key, own in found.items() if own.digest in stored}
     ids = image_ids(store, found.values())
     stored = features.get(store, version, [image for own in ids.values() for image in own])
@@ -113,17 +112,14 @@ def vectors(
 
 def mean_photo(store: Store, version: Version) -> Floats | float:
     """The mean image vector of the first grounded words, or 0 while they are too few to estimate it."""
-    query = (
-        select(groundings.c.digest)
-        .where(groundings.c.version_id == version.id, _has_all_images)
-        .order_by(groundings.c.id)
-    )
+    query = select(groundings.c.digest).where(current(store, version)).order_by(groundings.c.id)
     digests = [row.digest for row in store.db.all(query.limit(MOST_FOR_A_MEAN))]
     if len(digests) < FEWEST_FOR_A_MEAN:
         return 0.0
 
     def mean(_: object) -> list[Any]:
-        return [np.mean([*features.get(store, _summaries(store, version, "mean"), digests).values()] or [0], axis=0)]
+        means = list(summaries.get(store, version, "mean", digests).values())
+        return [np.mean(means, axis=0) if means else 0.0]
 
     return np.array(store.cache.through(["mean photo", version.version], [digests], mean)[0], np.float32)
 
@@ -132,10 +128,13 @@ def dispersion_threshold(store: Store) -> float | None:
     """The setting, or else the grounded words' median: dispersion varies too much by extractor for a fixed default."""
     if store.settings.dispersion_threshold is not None or not (version := extractor(store)):
         return store.settings.dispersion_threshold
-    own = groundings.c.version_id == version.id
-    count = store.db.all(select(func.count()).where(own))[0][0]
-    middle = store.db.first(select(groundings.c.dispersion).where(own).order_by("dispersion").offset(count // 2))
-    return float(middle.dispersion) if middle else None
+
+    def median(_: object) -> list[float | None]:
+        rows = store.db.all(select(groundings.c.dispersion).where(current(store, version)).order_by("dispersion"))
+        return [rows[len(rows) // 2].dispersion if rows else None]
+
+    threshold: float | None = store.cache.through(["median dispersion", version.id], [generation(store)], median)[0]
+    return threshold
 
 
 def languages(store: Store, version: Version) -> list[dict[str, Any]]:
@@ -143,10 +142,5 @@ def languages(store: Store, version: Version) -> list[dict[str, Any]]:
     query = select(
         groundings.c.lang, func.count().label("words"), func.avg(groundings.c.dispersion).label("dispersion")
     )
-    query = query.where(groundings.c.version_id == version.id).group_by(groundings.c.lang).order_by(groundings.c.lang)
+    query = query.where(current(store, version)).group_by(groundings.c.lang).order_by(groundings.c.lang)
     return [dict(row._mapping) for row in store.db.all(query)]
-
-
-def _summaries(store: Store, version: Version, which: Summary) -> Version:
-    """Their entity is the digest of an image set, so a stored summary never changes."""
-    return versions.register(store, "word", f"{version.name}.{which}", version.version, {})

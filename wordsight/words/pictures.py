@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from wordsight.errors import BadInput
 from wordsight.images import catalogue, extraction
@@ -14,6 +15,7 @@ from wordsight.images.schemas import Selection
 from wordsight.images.search import Query, SearchOptions, nearest_images
 from wordsight.jobs.run import Run
 from wordsight.sources.failures import FetchFailed
+from wordsight.sources.hits import Hit
 from wordsight.sources.services import SEARCH_SERVICES
 from wordsight.store import images, versions
 from wordsight.store.incoming import Incoming
@@ -24,15 +26,41 @@ from wordsight_client.folders import image_files, is_stray
 COLLECTION = "words"
 """Holds the images that were fetched or copied for words."""
 
-Found = tuple[list[str], list[BadInput]]
-"""The ids of a word's images, best first, and why any others could not be had."""
+_SPARE_HITS = 5
+
+
+class Found(NamedTuple):
+    ids: list[str]
+    """Of a word's images, best first."""
+    errors: list[BadInput]
+    """Why any others could not be had."""
+
+    @property
+    def passing_errors(self) -> list[FetchFailed]:
+        """Those that another try could mend, such as throttling."""
+        return [error for error in self.errors if isinstance(error, FetchFailed) and error.passing]
 
 
 def on_the_web(run: Run, service: str, key: Key, count: int) -> Found:
+    """Later results stand in for those that a host holds back."""
+    search = SEARCH_SERVICES[service]
+    hits = search(*key, count, run.settings, run.check)
+    found = _download(run, hits)
+    if not found.passing_errors or len(hits) < count:
+        return found
+    more = search(*key, count + len(found.errors) + _SPARE_HITS, run.settings, run.check)
+    spares = [hit for hit in more if hit not in hits]
+    while spares and (wanted := count - len(found.ids)):
+        added, spares = _download(run, spares[:wanted]), spares[wanted:]
+        found = Found(list(dict.fromkeys(found.ids + added.ids)), found.errors + added.errors)
+    return found
+
+
+def _download(run: Run, hits: Sequence[Hit]) -> Found:
     """An image that is already stored under its address is not fetched again."""
     found = [
         Incoming(hit.url, None, None, hit.page or hit.url, hit.licence, hit.attribution, origin="url", address=hit.url)
-        for hit in SEARCH_SERVICES[service](*key, count, run.settings, run.check)
+        for hit in hits
     ]
     recognise(run.store, COLLECTION, None, found)
     loaded = dict(load_all(run, {rank: image for rank, image in enumerate(found) if not image.id}))
@@ -64,7 +92,7 @@ def _keep(run: Run, loaded: Sequence[Incoming]) -> Found:
             errors.append(result if isinstance(result, FetchFailed) else type(result)(f"{image.name}: {result}"))
         else:
             ids.append(image.id)
-    return list(dict.fromkeys(ids)), errors
+    return Found(list(dict.fromkeys(ids)), errors)
 
 
 def searchable(run: Run, collection: str) -> str:

@@ -14,7 +14,7 @@ from wordsight.store.sql import PAGE, storable, upsert
 from wordsight.store.store import Store
 from wordsight.store.tables import word_spaces
 from wordsight.store.versions import Version
-from wordsight.words import groundings
+from wordsight.words import upkeep
 
 _entity = tables.features.c.entity
 
@@ -64,7 +64,7 @@ def serve(store: Store, lang: str, version: Version) -> None:
         row = {"version": version.version, "space_id": version.id, "matrix": None}
         insert = upsert(connection, word_spaces).values(lang=lang, **row)
         connection.execute(insert.on_conflict_do_update(index_elements=["lang"], set_=row))
-        groundings.next_generation(connection)
+        upkeep.next_generation(connection)
     store.wait_for_replicas()
     if before:
         discard(store, before.stored)
@@ -75,7 +75,7 @@ def remove(store: Store, lang: str) -> None:
     space = space_of(store, lang)
     with store.db.write() as connection:
         connection.execute(word_spaces.delete().filter_by(lang=lang))
-        groundings.next_generation(connection)
+        upkeep.next_generation(connection)
     store.wait_for_replicas()
     discard(store, space.stored)
 
@@ -98,7 +98,7 @@ def carry(store: Store, space: Space, target: Space, matrix: Floats) -> None:
         unchanged = word_spaces.update().filter_by(lang=space.lang, version=space.stored.version)
         if not connection.execute(unchanged.values(space_id=target.id, matrix=digest)).rowcount:
             raise Conflict(f"The vectors of {space.lang!r} were replaced while they were being aligned.")
-        groundings.next_generation(connection)
+        upkeep.next_generation(connection)
     store.wait_for_replicas()
 
 

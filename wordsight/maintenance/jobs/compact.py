@@ -10,6 +10,7 @@ from wordsight.jobs.run import Run
 from wordsight.maintenance import compaction
 from wordsight.schemas.base import Schema
 from wordsight.store import ledger
+from wordsight.words.upkeep import drop_unused_summaries
 
 LEAST_GRACE_S = 600
 """While another job runs, an object this young may be its own, whatever the request says."""
@@ -52,6 +53,7 @@ def compact(run: Run, params: CompactParams) -> dict[str, Any]:
     files = compaction.drop_old_files(store)
     purge()
     compaction.drop_old_work(store, run.check)
+    drop_unused_summaries(store)
     run.report(stage="merging shards")
     dropped = compaction.drop_superseded_versions(store) if params.drop_versions else []
     freed = compaction.merge_shards(store, purge)

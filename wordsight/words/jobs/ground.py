@@ -14,6 +14,7 @@ from wordsight.jobs.kind import Item, Kind, Outcome, Step, done, failed, forward
 from wordsight.jobs.run import Run
 from wordsight.store import features, versions
 from wordsight.store.sql import batched
+from wordsight.store.versions import Version
 from wordsight.words import groundings, pictures
 from wordsight.words.methods.visual import largest_cluster
 from wordsight.words.schemas import COLLECTION, WEB_SOURCES, GroundParams, is_folder
@@ -29,7 +30,8 @@ def _method(params: GroundParams) -> str:
 
 
 def plan(run: Run, params: GroundParams) -> Iterator[Item]:
-    """An item's data is its word and language, and then its images' ids once they are found."""
+    """An item's data is its word and language. Then it gains its images' `ids`, why others were `lost`, and why any
+    that it still lacks were `held_back` for now."""
     if "feature" not in run.progress:
         version = extraction.as_served(run.store, run.settings.word_extractor)
         if extraction.spec_of(run.store, version).output != "vector":
@@ -51,19 +53,22 @@ def plan(run: Run, params: GroundParams) -> Iterator[Item]:
                 outcome = skipped({})
             elif folders is not None:
                 # Read now, since an uploaded folder is here only while planning.
-                found = pictures.in_folder(run, folders[key[0]], params.images) if key[0] in folders else ([], [])
-                if (ended := _after_finding(data, found)).status == "pending":
+                folder = folders.get(key[0])
+                found = pictures.in_folder(run, folder, params.images) if folder else pictures.Found([], [])
+                if (ended := _after_finding(data, found, params)).status == "pending":
                     data = ended.data
                 else:
                     outcome = ended
             yield Item(name, data, key=name, outcome=outcome)
 
 
-def _after_finding(data: dict[str, Any], found: pictures.Found) -> Outcome:
-    ids, errors = found
-    if ids:
-        return forward(data | {"ids": ids, "lost": [str(error) for error in errors]})
-    return refused(errors[0]) if errors else skipped(_NO_IMAGES)
+def _after_finding(data: dict[str, Any], found: pictures.Found, params: GroundParams) -> Outcome:
+    passing = found.passing_errors if len(found.ids) < params.images else []
+    if found.ids:
+        held_back = {"cause": passing[0].cause, "host": passing[0].host} if passing else None
+        lost = [str(error) for error in found.errors]
+        return forward(data | {"ids": found.ids, "lost": lost, "held_back": held_back})
+    return refused((passing or found.errors)[0]) if found.errors else skipped(_NO_IMAGES)
 
 
 def fetch(run: Run, params: GroundParams, items: list[Item]) -> list[Outcome]:
@@ -80,7 +85,7 @@ def fetch(run: Run, params: GroundParams, items: list[Item]) -> list[Outcome]:
             outcomes.append(failed("image search failed", str(error)))
         else:
             in_a_row = 0
-            outcomes.append(_after_finding(item.data, found))
+            outcomes.append(_after_finding(item.data, found, params))
     return outcomes
 
 
@@ -97,14 +102,30 @@ def extract(run: Run, params: GroundParams, items: list[Item]) -> list[Outcome]:
         extraction.fill(run.store, [version], batch)
     stored = features.get(run.store, version, every_id)
     sets = {key: kept for key, ids in zip(keys, id_lists, strict=True) if (kept := _kept(ids, stored, params))}
-    changed = groundings.put(run.store, version, sets, _method(params))
+    incomplete = {key for key, item in zip(keys, items, strict=True) if item.data.get("held_back")}
+    changed = groundings.put(
+        run.store, version, {key: sets[key] for key in sets if key not in incomplete}, _method(params)
+    )
+    _put_incomplete(run, version, {key: sets[key] for key in sets if key in incomplete}, params)
 
     def outcome(key: groundings.Key, item: Item) -> Outcome:
         if key not in sets:
-            return failed("cannot be read", f"None of its images gave a {version.name} vector.")
+            return failed("cannot be read", f"None of its images gave a {version.name} vector.", restart=True)
+        if held_back := item.data.get("held_back"):
+            detail = f"It got {len(item.data['ids'])} of {params.images} images. Retry later for the rest."
+            return failed(held_back["cause"], detail, held_back["host"], restart=True)
         return (done if key in changed else skipped)({"images": len(sets[key]), "lost": item.data.get("lost", [])})
 
     return [outcome(key, item) for key, item in zip(keys, items, strict=True)]
+
+
+def _put_incomplete(
+    run: Run, version: Version, sets: dict[groundings.Key, dict[str, Floats]], params: GroundParams
+) -> None:
+    """A part of a set serves until the rest comes. It never replaces a larger set, and is not skipped next time."""
+    known = groundings.find(run.store, version, sets)
+    if larger := {key: found for key, found in sets.items() if key not in known or len(found) > known[key].size}:
+        groundings.put(run.store, version, larger, f"{_method(params)}, incomplete")
 
 
 def _kept(ids: list[str], stored: dict[str, Any], params: GroundParams) -> dict[str, Floats]:

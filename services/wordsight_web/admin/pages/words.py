@@ -41,7 +41,7 @@ def word() -> Response:
     keys = [_key(reference) for reference in request.args.getlist("word")][:SIDE_BY_SIDE]
     version = groundings.extractor(store)
     if version is None or not keys or not (found := groundings.find(store, version, keys)):
-        raise NotFound("This word is not grounded, or one of its images was deleted. Ground it with a `ground` job.")
+        raise NotFound("This word is not grounded, or all its images were deleted. Ground it with a `ground` job.")
     if "text" in request.args:
         with shown_in_page():
             added = parse(WordRef, request.args)
