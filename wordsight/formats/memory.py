@@ -2,19 +2,23 @@
 
 import ctypes
 import hashlib
+import math
 import os
 import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from wordsight.errors import Unavailable
 from wordsight.settings import Settings
-from wordsight.turns import give_way, set_aside
+from wordsight.turns import Abandoned, caller_is_gone, give_way, set_aside
+
+_CHECK_S = 0.25
 
 
 class MemoryPool:
@@ -27,16 +31,14 @@ class MemoryPool:
         self._freed = threading.Condition()
 
     @contextmanager
-    def share(self, size: int, timeout_s: float | None = None) -> Iterator[None]:
+    def share(self, size: int, timeout_s: float = math.inf) -> Iterator[None]:
         """Wait for room. A share over the capacity is the only large one while it lasts."""
         size = min(size, self.capacity)
         is_small = size <= self.capacity / 4
         most_used = self.capacity / (2 if is_small else 1) - size
         with self._freed:
             if self._used[is_small] > most_used:
-                with set_aside():
-                    if not self._freed.wait_for(lambda: self._used[is_small] <= most_used, timeout_s):
-                        raise Unavailable("Other large requests fill the server's memory. Try again shortly.")
+                _wait(lambda: self._freed.wait_for(lambda: self._used[is_small] <= most_used, _CHECK_S), timeout_s)
             self._used[is_small] += size
         try:
             yield
@@ -71,15 +73,34 @@ def room_for(size: int, settings: Settings) -> Iterator[None]:
 def _alone(settings: Settings) -> Iterator[None]:
     # Not in the store's home, which a cluster's processes may lack.
     name = hashlib.sha256(os.fsencode(settings.home)).hexdigest()[:16]
-    with ExitStack() as held:
+    lock = FileLock(Path(tempfile.gettempdir()) / f"wordsight-{name}.lock")
+
+    def acquire() -> bool:
         try:
-            with set_aside():
-                held.enter_context(FileLock(Path(tempfile.gettempdir()) / f"wordsight-{name}.lock"))
+            lock.acquire(_CHECK_S)
+        except Timeout:
+            return False
         except OSError as error:
             raise Unavailable(f"Cannot write to the temporary folder (TMPDIR): {error}") from error
-        held.callback(return_freed_memory)
+        return True
+
+    _wait(acquire)
+    try:
         give_way()
         yield
+    finally:
+        return_freed_memory()
+        lock.release()
+
+
+def _wait(try_for_a_while: Callable[[], bool], timeout_s: float = math.inf) -> None:
+    deadline = time.monotonic() + timeout_s
+    with set_aside():
+        while not try_for_a_while():
+            if caller_is_gone.get()():
+                raise Abandoned
+            if time.monotonic() > deadline:
+                raise Unavailable("Other large requests fill the server's memory. Try again shortly.")
 
 
 def return_freed_memory() -> None:
