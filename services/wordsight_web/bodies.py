@@ -1,5 +1,6 @@
 """Reading request bodies, never past their limit, and never many large ones into memory at once."""
 
+import gc
 from collections import Counter
 from collections.abc import Iterator
 from tempfile import SpooledTemporaryFile
@@ -21,6 +22,7 @@ FORM_BYTES = 8 << 20
 """Room for a form's other fields, such as a lexicon."""
 _JSON_LIMITS = (("commas and opening brackets", b",[{", 2_000_000), ("colons", b":", 500_000))
 _SMALL_BODY = 100_000
+_MANY_VALUES = 200_000
 ROOM_WAIT_S = 30
 
 # A large body waits on disk for its share of these.
@@ -55,7 +57,10 @@ def json_body(environ: WSGIEnvironment, settings: Settings) -> bytes:
         for name, _, most in _JSON_LIMITS:
             if counts[name] > most:
                 raise TooLarge(f"The request's body has over {most:,} {name}. Send it in parts.")
-        return _once_there_is_room(environ, spool, _parsed, 4 * spool.tell() + 200 * counts.total()) or b"{}"
+        data = _once_there_is_room(environ, spool, _parsed, 4 * spool.tell() + 200 * counts.total())
+    if counts.total() > _MANY_VALUES and HELD in environ:
+        environ[HELD].callback(gc.collect)  # Python's free lists would keep most of their memory from the system.
+    return data or b"{}"
 
 
 def _once_there_is_room(environ: WSGIEnvironment, spool: IO[bytes], pool: MemoryPool, size: int) -> bytes:
