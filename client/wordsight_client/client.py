@@ -21,6 +21,7 @@ from wordsight_client.engines import ocr_result, photo_of
 from wordsight_client.errors import BadInput, Unavailable, error_for
 from wordsight_client.folders import image_names
 from wordsight_client.inputs import ImageSource, Where, conditions, image_file, pair_list, several, text_list, text_row
+from wordsight_client.listings import FILES_AT_ONCE, ListedFile, stamps, write_listing
 
 MSGPACK = "application/msgpack"
 
@@ -146,18 +147,28 @@ class Client(Caller):
         path = Path(path).resolve()
         if not path.is_dir():
             return self._upload(path, path.name, is_folder=False)
-        return self.upload_folder(path.name, {name: path / name for name in image_names(path)})
+        return self._upload_folder(path.name, {name: f"{path}/{name}" for name in image_names(path)})
 
-    def upload_folder(self, name: str, files: Mapping[str, Path]) -> str:
-        """Send files from anywhere as one folder, under these relative names."""
+    def _upload_folder(self, name: str, files: Mapping[str, str], listed: Iterable[ListedFile] = ()) -> str:
         with tempfile.TemporaryDirectory() as scratch:
             archive = Path(scratch, "folder.tar")
             with tarfile.open(archive, "w") as tar:
+                write_listing(tar, listed)
                 for inner, path in files.items():
                     # A broken link goes as a link, so that it fails alone and by name.
-                    tar.dereference = path.exists()
+                    tar.dereference = Path(path).exists()
                     tar.add(path, inner)
             return self._upload(archive, f"{name}.tar", is_folder=True)
+
+    def upload_changes(self, collection: str, files: Mapping[str, str], rename: Callable[[str], str] = str) -> str:
+        """Send files, given by their rows' names, as one folder. Those that the collection holds are only listed."""
+        listed, found = [], stamps(files)
+        for batch in (found[start : start + FILES_AT_ONCE] for start in range(0, len(found), FILES_AT_ONCE)):
+            held = self.call("POST", "/v1/files/held", {"collection": collection, "files": batch})["images"]
+            listed += [ListedFile(*file, image_id) for file, image_id in zip(batch, held, strict=True)]
+        unsent = {file.name for file in listed if file.image_id}
+        changed = {rename(name): path for name, path in files.items() if name not in unsent}
+        return self._upload_folder("images", changed, listed)
 
     def stage(self, path: str | os.PathLike[str]) -> str:
         """What to give a job as an input: the path itself if the job will run here, otherwise the id of an upload."""
@@ -170,14 +181,22 @@ class Client(Caller):
 
         A server cannot see the files that a table's paths name, so give their folder as `images`.
         """
-        return self.run("ingest", self.ingest_inputs(source, images) | options)
+        inputs = self.ingest_inputs(source, images, options.get("collection") or "default")
+        return self.run("ingest", inputs | options)
 
-    def ingest_inputs(self, source: str | os.PathLike[str], images: str | os.PathLike[str] | None) -> Json:
+    def ingest_inputs(
+        self, source: str | os.PathLike[str], images: str | os.PathLike[str] | None, collection: str
+    ) -> Json:
         """An upload is known by its path here, so that the next one from there updates its rows."""
         inputs = {"source": str(source), "images": images and self.stage(images)}
         if "://" in str(source):
             return inputs
-        return inputs | {"source": self.stage(source), "source_name": str(Path(source).resolve())}
+        path = Path(source).resolve()
+        if path.is_dir() and not self.reads_paths:
+            staged = self.upload_changes(collection, {name: f"{path}/{name}" for name in image_names(path)})
+        else:
+            staged = self.stage(path)
+        return inputs | {"source": staged, "source_name": str(path)}
 
     def _upload(self, path: Path, name: str, *, is_folder: bool) -> str:
         with path.open("rb") as file:

@@ -23,9 +23,10 @@ def is_image_name(name: str, suffixes: tuple[str, ...] = IMAGE_SUFFIXES) -> bool
     return name.lower().endswith(suffixes) and not is_stray(name)
 
 
-def spellings(path: str) -> list[str]:
-    """A path as written, then with its accents composed and apart, since disks differ in which they keep."""
-    return list(dict.fromkeys([path, *(unicodedata.normalize(form, path) for form in ("NFC", "NFD"))]))
+def places(folder: str, path: str) -> Iterator[str]:
+    """Where a listed path may be: as written, or with its accents composed or apart, since disks differ in that."""
+    for spelt in dict.fromkeys([path, unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path)]):
+        yield spelt if spelt.startswith("/") else f"{folder}/{spelt}"
 
 
 def image_files(

@@ -78,7 +78,7 @@ def test_a_url_list_keeps_credit_groups_failures_and_retries_only_those(both_mod
     assert {(group["cause"], group["host"]) for group in ran.json["failures"]} == {
         ("HTTP 404", "127.0.0.1"),
         ("not a whole image", None),
-        ("not an http or https URL", None),
+        ("cannot be read", None),
     }
     assert "line 6" in ran.err
     described = {"id": sha(picture(1)), "external_id": "7", "url": good, "licence": "CC0", "attribution": "Ana"}

@@ -60,6 +60,23 @@ def test_an_edit_a_rename_and_a_deletion(both_modes, either_way, cli, ingest, ro
     assert rows() == named(_1=9, _4=4, _7=7, two=2)
 
 
+@pytest.mark.parametrize("either_way", ["uploaded"], indirect=True)
+@pytest.mark.parametrize("form", ["folder", "table"])
+def test_only_changed_files_are_uploaded(both_modes, either_way, ingest, rows, fill, write, monkeypatch, form):
+    source = fill("photos", [1, 2, 3])
+    if form == "table":
+        source = write("photos/list.csv", "id,path,n\nA,1.jpg,1\nB,2.jpg,1\nC,3.jpg,1\n")
+    ingest(source)
+    sent, add = [], tarfile.TarFile.add
+    monkeypatch.setattr(tarfile.TarFile, "add", lambda tar, path, name: sent.append(name) or add(tar, path, name))
+    write("photos/1.jpg", picture(9))
+    assert [counts(ingest(source, "--sync").json) for _ in range(2)] == [(1, 2, 0), (0, 3, 0)]
+    assert rows() == named(_1=9, _2=2, _3=3)
+    write("photos/list.csv", "id,path,n\nA,2.jpg,1\nB,2.jpg,2\nC,3.jpg,1\n")
+    assert counts(ingest(source, features="small").json) == (3, 0, 0)
+    assert sent == ["1.jpg"]
+
+
 def test_an_unchanged_file_is_not_read_and_a_disguised_change_is(ingest, rows, fill, write, monkeypatch):
     same_size = [picture(seed).ljust(50_000, b"\0") for seed in (1, 2)]
     path = write("photos/x.jpg", same_size[0])

@@ -69,6 +69,7 @@ def test_conditions(both_modes, store):
         "colour=Café": "b",
         "colour=it's 100%; --": "c",
         "colour>a": "ac",
+        "colour<2026-01": "",
         "colour=' OR 1=1 --": "",
         "new=True": "a",
         "new=no": "b",
@@ -90,6 +91,7 @@ def test_conditions(both_modes, store):
         "price<cheap": "has the type number",
         "price<nan": "has the type number",
         "colour<10": "holds text",
+        "colour>31/01/2026": "holds text",
         "tags=x": "lists or objects",
     }.items():
         with pytest.raises(BadInput, match=message):

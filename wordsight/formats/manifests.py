@@ -18,6 +18,7 @@ _URL = re.compile(r"https?://", re.IGNORECASE)
 _SECOND_COLUMN = re.compile(rf'({"|".join(map(re.escape, IMAGE_SUFFIXES))})"?[,;]|^"?[^:/]*[,;]"?https?://', re.I)
 _URL_NAMES = ("imageurl", "imgurl", "photoimageurl", "originalurl", "downloadurl", "url", "urls", "link", "uri")
 _PATH_NAMES = ("path", "imagepath", "imgpath", "filepath")
+_UNNAMED = re.compile(r"column\d+")
 _OWN_FIELDS = ("id", "licence", "attribution")
 
 
@@ -90,7 +91,9 @@ def read_manifest(path: Path, id_column: str | None = None) -> Iterator[Manifest
             image, url = "", image
         if not url.startswith("#"):
             texts = (tidy(row.values[field]) if field in used else None for field in (*_OWN_FIELDS, "page"))
-            cells = {name: row.cells[name] for name in kept}
+            cells = {
+                name: row.cells[name] for name in kept if row.cells[name] is not None or not _UNNAMED.fullmatch(name)
+            }
             written = image.replace("\\", "/").removeprefix("./")
             yield ManifestRow(row.line, written, url, *texts, is_users_id, cells)  # type: ignore[call-arg, arg-type]
 

@@ -8,6 +8,7 @@ from pydantic_core import from_json
 
 from wordsight.schemas.base import MAX_TEXT_CHARS, ImageId, Lang, Name, Schema, Text, Where
 from wordsight.schemas.jobs import Input, Needs, Paging, Reference
+from wordsight_client.listings import FILES_AT_ONCE
 
 MAX_ENTITIES = 1024
 
@@ -267,6 +268,20 @@ class IngestParams(Schema):
     """Sync even though most of the source's files have gone."""
     source_name: Reference | None = None
     """What the source is known by from one ingest to the next. Default: its path, or the id of an upload."""
+
+
+Stamp = Annotated[int, Field(ge=-(2**63), lt=2**63)]
+
+
+class FileStamps(Schema):
+    collection: Name
+    files: list[tuple[str, Stamp]] = Field(max_length=FILES_AT_ONCE)
+    """Each file's name as a row, and the digest of its path, size and times that an earlier upload listed."""
+
+
+class HeldImages(Schema):
+    images: list[ImageId | None]
+    """For each file, its image, or null if it must be sent."""
 
 
 class BackfillParams(Selection):

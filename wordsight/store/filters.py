@@ -19,6 +19,8 @@ from wordsight.store.store import Store
 
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _OPERATOR = re.compile(r"<=|>=|!=|==|[=<>]")
+_MISORDERED = re.compile(r"(?!\d{4}-\d\d(\D|$))\W*\d")
+"""Numbers and dates, except those in ISO form, whose order as text is their true one."""
 _BOOLEANS = {"true": "true", "yes": "true", "1": "true", "false": "false", "no": "false", "0": "false"}
 
 
@@ -66,10 +68,10 @@ def matching(
 
 def _test(cell: ColumnElement[Any], kind: ColumnType, condition: Condition) -> ColumnElement[bool]:
     if compare := _COMPARISONS.get(condition.operator):
-        if kind == "text" and _number(condition.value) is not None:
+        if kind == "text" and _MISORDERED.match(condition.value):
             raise BadInput(
-                f"where: {condition.column} holds text, which cannot be compared with the number {condition.value}. "
-                "A column holds numbers only if each of its cells is a number or empty."
+                f"where: {condition.column} holds text, so it cannot be compared with {condition.value}. "
+                "A column holds numbers only if each of its cells is a number or empty. Write dates as 2026-01-31."
             )
         test: ColumnElement[bool] = compare(cell, literal(_value(kind, condition)))
         return test

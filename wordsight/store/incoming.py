@@ -11,7 +11,7 @@ from wordsight.store.sql import digest
 
 @dataclass(slots=True)
 class Incoming:
-    """A source gives it either `data`, or an `origin` and `address` to load them from, or an `error`.
+    """A source gives it `data`, an `origin` and `address` to load them from, a stored image's `id`, or an `error`.
 
     Of the fields that describe the row, None leaves what the row has, and an empty text clears it.
     """

@@ -15,18 +15,18 @@ def _source(context: click.Context, argument: click.Parameter, text: str) -> str
     return text if "://" in text else FILE_OR_FOLDER.convert(text, argument, context)
 
 
-def _listed_files(source: Path, folder: Path) -> dict[str, Path] | None:
-    """The files that a table lists, by the names to upload them under. None if the source lists no paths."""
+def _listed_files(source: Path, folder: Path) -> dict[str, str] | None:
+    """Where each file that a table lists is, by its path as written. None if the source lists no paths."""
     from wordsight.formats.archives import is_archive
     from wordsight.formats.coco import is_coco
-    from wordsight.formats.manifests import bundled_name, read_manifest
-    from wordsight_client.folders import is_image_name, spellings
+    from wordsight.formats.manifests import read_manifest
+    from wordsight_client.folders import is_image_name, places
 
     if source.is_dir() or is_image_name(source.name) or is_archive(source) or is_coco(source):
         return None
-    paths = sorted({row.path for row in read_manifest(source) if row.path})
-    found = {bundled_name(path): [*filter(os.path.isfile, map(folder.joinpath, spellings(path)))] for path in paths}
-    return {name: files[0] for name, files in found.items() if files} if paths else None
+    paths, root = {row.path: None for row in read_manifest(source) if row.path}, str(folder.resolve())
+    found = {path: next(filter(os.path.isfile, places(root, path)), None) for path in paths}
+    return {path: place for path, place in found.items() if place} if paths else None
 
 
 def _print_plan(job: Job) -> None:
@@ -72,13 +72,14 @@ def command(source: str | Path, images: Path | None, features: list[str] | None,
     SOURCE is a folder, an image, a zip or tar archive, an s3:// prefix, a table with a path or url column, a list of
     URLs, or a COCO or COCO-Text annotation file. Running it again adds what is new and updates what has changed.
     """
-    client = connect()
-    listed = None
+    client, collection, listed = connect(), params["collection"] or "default", None
     if isinstance(source, Path) and not client.reads_paths and not (images and images.is_file()):
-        listed = _listed_files(source, images or source.parent)
-    inputs = client.ingest_inputs(source, images if listed is None else None)
+        listed = _listed_files(source, images or source.resolve().parent)
+    inputs = client.ingest_inputs(source, images if listed is None else None, collection)
     if listed is not None:
-        inputs["images"] = client.upload_folder("images", listed)
+        from wordsight.formats.manifests import bundled_name
+
+        inputs["images"] = client.upload_changes(collection, listed, bundled_name)
     params = params | inputs | {"source_name": params["source_name"] or inputs.get("source_name")}
     params |= {"features": [] if features == ["none"] else features}
     run_job("ingest", params, detach=detach, show=_print_plan if params["dry_run"] and not wants_json() else print_job)

@@ -3,7 +3,18 @@
 from typing import Any
 
 from wordsight.images import catalogue, deletion
-from wordsight.images.schemas import Collections, Deleted, Image, Images, ImagesQuery, PruneQuery, UploadQuery
+from wordsight.images.ingesting.recognising import held_images
+from wordsight.images.schemas import (
+    Collections,
+    Deleted,
+    FileStamps,
+    HeldImages,
+    Image,
+    Images,
+    ImagesQuery,
+    PruneQuery,
+    UploadQuery,
+)
 from wordsight.images.service import upload
 from wordsight.schemas.jobs import Stored
 from wordsight_web.backend import Backend
@@ -34,6 +45,12 @@ def show_image(backend: Backend, image_id: str) -> dict[str, Any]:
 def delete_image(backend: Backend, image_id: str) -> dict[str, Any]:
     """Delete an image with its features and cached results."""
     return {"images": deletion.delete_image(backend.store, image_id)}
+
+
+@route("POST", "/v1/files/held", scope="jobs", reply=HeldImages)
+def find_held_files(backend: Backend, body: FileStamps) -> dict[str, Any]:
+    """Which of a folder's files a collection holds unchanged, so that the client need not read or send them."""
+    return {"images": held_images(backend.store, body)}
 
 
 @route("GET", "/v1/collections", scope="score", reply=Collections)

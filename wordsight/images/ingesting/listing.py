@@ -76,12 +76,10 @@ def items(given: IngestInput) -> Iterator[Item]:
                 unchanged += len(idle)
                 listed = {number: pair for number, pair in listed.items() if number not in idle}
             listed = {
-                number: pair
-                for number, pair in listed.items()
-                if pair[0].data is None or not run.is_planned(_key(pair[0]))
+                number: pair for number, pair in listed.items() if pair[0].origin or not run.is_planned(_key(pair[0]))
             }
             types = reduce(widened, (image.types for image, _ in listed.values()), types)
-            loaded = {number: image for number, (image, _) in listed.items() if image.data is not None}
+            loaded = {number: image for number, (image, _) in listed.items() if not (image.origin or image.error)}
             added = images.add(run.store, collection, list(loaded.values()), sync.source_key) if loaded else []
             results = dict(zip(loaded, added, strict=True))
             yield from (_item(image, results.get(number)) for number, (image, _) in listed.items())

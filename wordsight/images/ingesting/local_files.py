@@ -4,15 +4,14 @@ import os
 import stat
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import chain
 from pathlib import Path
 
 from wordsight.errors import BadInput, Forbidden, NotFound
 from wordsight.formats.images import check_size
 from wordsight.jobs.run import Run
 from wordsight.store.incoming import Incoming
-from wordsight.store.sql import digest
-from wordsight_client.folders import spellings
+from wordsight_client.folders import places
+from wordsight_client.listings import file_stamp
 
 
 class LocalFiles:
@@ -23,13 +22,12 @@ class LocalFiles:
         self._scratch = f"{run.scratch}/"
         self._is_permitted = lru_cache(4096)(self._permits)
 
-    def find(self, image: Incoming, places: Sequence[str]) -> Incoming:
+    def find(self, image: Incoming, paths: Sequence[str]) -> Incoming:
         """The image with the first of these files that exists, or with the reason why it has none.
 
-        Accents match however the disk spells them. A file that only this process can reach is read now.
+        A file that only this process can reach is read now.
         """
-        for place in chain.from_iterable(map(spellings, places)):
-            address = place if place.startswith("/") else f"{self._folder}/{place}"
+        for address in (place for path in paths for place in places(self._folder, path)):
             try:
                 about = self._stat(address)
             except (FileNotFoundError, NotADirectoryError):
@@ -41,8 +39,7 @@ class LocalFiles:
             if address.startswith(self._scratch):
                 return image.loaded(read_file(self._run, address))
             image.origin, image.address = "path", address
-            # A copy can keep its original's size and time of change, but not the time when its inode changed.
-            image.stamp = digest(f"{address} {about.st_size} {about.st_mtime_ns} {about.st_ctime_ns}")
+            image.stamp = file_stamp(address, about)
             return image
         return image.loaded(NotFound("No such file or directory"))
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import select
 
+from wordsight.images.schemas import FileStamps
 from wordsight.store import tables
 from wordsight.store.incoming import Incoming
 from wordsight.store.row_matching import Member, has_same_file, match
@@ -33,3 +34,9 @@ def recognise(store: Store, collection: str, source_key: int | None, images: Seq
         if image_id not in suspect and (image_id not in in_place or image.origin == "bucket-in-place"):
             image.id = image_id
     return found
+
+
+def held_images(store: Store, asked: FileStamps) -> list[str | None]:
+    images = [Incoming(name, stamp=stamp) for name, stamp in asked.files]
+    recognise(store, asked.collection, None, images)
+    return [image.id or None for image in images]

@@ -1,18 +1,27 @@
 """What a kind of source is made of, and what it is given to read."""
 
+import tempfile
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+from pydantic import TypeAdapter, ValidationError
+
 from wordsight.errors import BadInput
-from wordsight.formats.archives import is_archive, unpack
-from wordsight.images.schemas import IngestParams
+from wordsight.formats.archives import archive_files, is_archive, unpack
+from wordsight.images.schemas import IngestParams, Stamp
 from wordsight.jobs.run import Run
+from wordsight.schemas.base import ImageId, describe
 from wordsight.store import files
 from wordsight.store.incoming import Incoming
 from wordsight_client.folders import is_image_name
+from wordsight_client.listings import LISTING_FOLDER, ListedFile
+
+_LISTING = TypeAdapter(list[tuple[str, Stamp, ImageId | None]])
 
 
 @dataclass
@@ -27,10 +36,13 @@ class IngestInput:
     @cached_property
     def path(self) -> Path:
         """Like `run.path`, but an uploaded folder stays the archive that it came as."""
-        if not self.is_upload:
-            return self.run.path(self.params.source)
-        file = files.describe(self.run.store, self.params.source, even_withdrawn=True)
-        return files.download(self.run.store, file, self.run.scratch / "source")
+        return self._local(self.params.source)
+
+    def _local(self, reference: str) -> Path:
+        if not files.is_id(reference):
+            return self.run.path(reference)
+        file = files.describe(self.run.store, reference, even_withdrawn=True)
+        return files.download(self.run.store, file, Path(tempfile.mkdtemp(dir=self.run.scratch)))
 
     @property
     def is_address(self) -> bool:
@@ -48,18 +60,37 @@ class IngestInput:
         return (name.rpartition("/")[0] or name) if self.is_one_image else name.rstrip("/")
 
     @cached_property
+    def _images_path(self) -> Path | None:
+        if "://" in (self.params.images or ""):
+            raise BadInput("--images takes a folder or an archive, not an s3:// prefix.")
+        return self._local(self.params.images) if self.params.images else None
+
+    @cached_property
     def image_folder(self) -> Path | None:
         """The `images` parameter as a local folder."""
-        if not self.params.images:
-            return None
-        if "://" in self.params.images:
-            raise BadInput("--images takes a folder or an archive, not an s3:// prefix.")
-        if (path := self.run.path(self.params.images)).is_dir():
+        if (path := self._images_path) is None or path.is_dir():
             return path
         if not is_archive(path):
             raise BadInput(f"{path.name}: --images takes a folder or an archive.")
-        unpack(path, folder := self.run.scratch / "images", self.run.settings)
+        (folder := Path(tempfile.mkdtemp(dir=self.run.scratch), path.stem)).mkdir()
+        unpack(path, folder, self.run.settings)
         return folder
+
+    @cached_property
+    def listed_files(self) -> dict[str, ListedFile]:
+        """What a client says of the files of the folder that it uploaded, sent or not, by their composed names."""
+        archive = self._images_path or self.path
+        if not (files.is_id(self.params.images or self.params.source) and is_archive(archive)):
+            return {}
+        members = archive_files(archive, self.run.settings, lambda name: True)
+        try:
+            return {
+                unicodedata.normalize("NFC", name): ListedFile(name, stamp, image_id)
+                for _, content in takewhile(lambda member: member[0].startswith(LISTING_FOLDER), members)
+                for name, stamp, image_id in _LISTING.validate_json(content if isinstance(content, bytes) else b"")
+            }
+        except ValidationError as error:
+            raise BadInput(f"{archive.name}: its listing is damaged: {describe(error)}") from None
 
 
 class Source(NamedTuple):

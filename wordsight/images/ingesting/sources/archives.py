@@ -12,9 +12,13 @@ from wordsight.store.incoming import Incoming
 
 
 def images(given: IngestInput) -> Iterator[Incoming]:
+    unsent = dict(given.listed_files)
     with Sidecars(given.path, given.run.settings) as sidecars:
         for name, content in archive_images(given.path, given.run.settings):
-            yield _described(name, sidecars.cells(name)).loaded(content)
+            image = _described(name, sidecars.cells(name))
+            image.stamp = listed.stamp if (listed := unsent.pop(name, None)) else None
+            yield image.loaded(content)
+    yield from (Incoming(name, id=file.image_id, stamp=file.stamp) for name, file in unsent.items() if file.image_id)
 
 
 def _described(name: str, cells: dict[str, Any]) -> Incoming:

@@ -1,5 +1,6 @@
 """A table with a `path` or `url` column, or a plain list of either."""
 
+import unicodedata
 from collections.abc import Iterator
 
 from wordsight.errors import BadInput
@@ -27,13 +28,15 @@ def images(given: IngestInput) -> Iterator[Incoming]:
                     f"{given.path.name} was uploaded without the files that it lists. "
                     "Upload their folder too, and give it as `images`."
                 )
-            found = files.find(image, [bundled_name(row.path) if is_bundled else row.path])
+            if listed := given.listed_files.get(unicodedata.normalize("NFC", row.path)):
+                image.id, image.stamp = listed.image_id or "", listed.stamp
+            found = image if image.id else files.find(image, [bundled_name(row.path) if is_bundled else row.path])
             if not (found.error and row.url):
                 yield found
                 continue
         image.name = url if "://" in url else f"line {row.line}: {url}".removesuffix(": ")
         image.origin, image.address = "url", row.url
-        yield image
+        yield image if row.url else image.loaded(BadInput("the row has no path or URL"))
 
 
 SOURCE = Source(lambda given: True, images, options=("images", "id_column"))
