@@ -22,6 +22,7 @@ BENCHMARKS = {
     "bookkeeping": "bookkeeping",
     "commands": "commands DATA",
     "growth": "growth",
+    "rows": "rows",
     "syncing": "syncing",
 }
 
