@@ -6,7 +6,7 @@ import tarfile
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from wordsight_client.calls import Caller, Json, batches, encoded, given, parsed
 from wordsight_client.engines import ocr_result, photo_of
-from wordsight_client.errors import BadInput, Unavailable, error_for
+from wordsight_client.errors import BadInput, Forbidden, Unavailable, error_for
 from wordsight_client.folders import image_names
 from wordsight_client.inputs import ImageSource, Where, conditions, image_file, pair_list, several, text_list, text_row
 from wordsight_client.listings import FILES_AT_ONCE, ListedFile, stamps, write_listing
@@ -95,6 +95,21 @@ class Client(Caller):
         if absent := [row["id"] for row in results if row["features"][feature]["status"] != "present"]:
             raise BadInput(f"{len(absent)} of these images lack {feature}, the first being {absent[0]}. Backfill it.")
         return np.array([row["features"][feature]["value"] for row in results], np.float32)
+
+    def import_features(self, name: str, path: str | os.PathLike[str], collection: str, **options: Any) -> Json:
+        """Load a Parquet file of `id` and `vector` as a feature. Takes the command's options, and returns the job."""
+        return self._succeeded(self.wait(self.submit_import(name, path, collection=collection, **options)))
+
+    def submit_import(
+        self, name: str, path: str | os.PathLike[str], switch: bool | None = None, **options: Any
+    ) -> Json:
+        """Unless `switch` says, changed vectors are served if this key may do that."""
+        name, _, version = name.partition("@")
+        params = {"name": name, "version": version or None, "file": self.stage(path), **options}
+        if switch is None:
+            with suppress(Forbidden):
+                return self.submit("import-features", params | {"switch": True}, resume=True)
+        return self.submit("import-features", params | {"switch": switch}, resume=True)
 
     def search(self, text: str | None = None, **options: Any) -> list[Json]:
         """The nearest rows. Options: `image` or `id` for the text, `collection`, `where`, `feature`, `limit`."""
@@ -241,7 +256,10 @@ class Client(Caller):
         self, kind: str, params: Mapping[str, Any] | None = None, progress: Callable[[Json], None] | None = None
     ) -> Json:
         """Submit a job and wait for it. Raises if it fails as a whole; failed items are in its `counts`."""
-        job = self.wait(self.submit(kind, params), progress)
+        return self._succeeded(self.wait(self.submit(kind, params), progress))
+
+    @staticmethod
+    def _succeeded(job: Json) -> Json:
         if job["status"] != "succeeded":
             raise error_for(
                 job["error_status"] or 500, f"Job {job['id']} {job['status']}. {job['error'] or ''}".strip()

@@ -2,6 +2,7 @@
 
 import os
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tests.support.ingests import counts
@@ -18,8 +19,8 @@ def test_a_catalogues_life(both_modes, cluster_env, cli, write, tmp_path, monkey
         lines = [f"{sku},photos/{name}.jpg,{price}" for sku, (name, price) in products.items()]
         return run("ingest", write("shop.csv", "\n".join(["id,path,price", *lines])), "--features", "small", *options)
 
-    def like(sku, *options):
-        return [hit["external_id"] for hit in run("search", "--image", sku, "--feature", "small", *options).lines]
+    def like(sku, *options, feature="small"):
+        return [hit["external_id"] for hit in run("search", "--image", sku, "--feature", feature, *options).lines]
 
     def export(*options, features="small"):
         result = run("export", tmp_path / "out.parquet", "--features", features, *options).json["result"]
@@ -50,6 +51,11 @@ def test_a_catalogues_life(both_modes, cluster_env, cli, write, tmp_path, monkey
     assert export("--id", "L", "--id", "M2")[0] == {sku: now[sku] for sku in ("L", "M2")}
     assert cli("export", tmp_path / "out.parquet", "--features", "small", "--id", "V").code == 2
 
+    own = {"M1": [1.0, 0.0], "M2": [1.0, 0.0], "L": [0.0, 1.0], "R": [0.5, 1.0]}
+    pq.write_table(pa.table({"id": list(own), "vector": list(own.values())}), tmp_path / "own.parquet")
+    assert counts(run("features", "import", "own", tmp_path / "own.parquet").json) == (4, 0, 0)
+    assert like("L", "--where", "price<10", feature="own") == ["R", "M1", "M2"]
+
     if both_modes == "embedded":
         for name in (name for name in cluster_env if "REDIS" not in name):
             monkeypatch.setenv(name, cluster_env[name])
@@ -58,5 +64,6 @@ def test_a_catalogues_life(both_modes, cluster_env, cli, write, tmp_path, monkey
         for name in os.environ.keys() & {*cluster_env, "WORDSIGHT_CACHE_URL"}:
             monkeypatch.delenv(name)
     assert export()[0] == now and export("--until", first_time)[0] == first
+    assert {sku: row["own"] for sku, row in export(features="own")[0].items()} == own
     assert counts(ingest(products, "--sync").json) == (0, 4, 0)
-    assert cli("collections", "list", "--json").json["features"] == {"small": 3}
+    assert cli("collections", "list", "--json").json["features"] == {"own": 3, "small": 3}

@@ -34,12 +34,17 @@ def parquet_schema(path: Path) -> Any:
         return pq.read_schema(path).remove_metadata()
 
 
-def parquet_records(path: Path) -> Iterator[tuple[int, list[Any]]]:
-    """Rows are numbered from 1."""
+def parquet_batches(path: Path, columns: list[str] | None = None) -> Iterator[Any]:
     import pyarrow.parquet as pq
 
     with _reading(path, "Parquet file"), pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as parquet:
-        batches = ([column.to_pylist() for column in batch.columns] for batch in parquet.iter_batches(1024))
+        yield from parquet.iter_batches(1024, columns=columns)
+
+
+def parquet_records(path: Path) -> Iterator[tuple[int, list[Any]]]:
+    """Rows are numbered from 1."""
+    with _reading(path, "Parquet file"):
+        batches = ([column.to_pylist() for column in batch.columns] for batch in parquet_batches(path))
         yield from enumerate((list(row) for columns in batches for row in zip(*columns, strict=True)), 1)
 
 

@@ -62,10 +62,14 @@ class Table:
     def _text(self, line: int, field: str, cell: Any) -> str:
         if isinstance(cell, list | dict):
             raise fault(self.path, line, f"{field} holds a list or an object, not one value")
-        if isinstance(cell, float) and cell.is_integer():  # A data frame turns whole numbers beside a gap into floats.
-            return f"{cell:.0f}"
-        text = cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
-        return "" if cell is None or cell != cell else text.strip()
+        return cell_text(cell)
+
+
+def cell_text(cell: Any) -> str:
+    if isinstance(cell, float) and cell.is_integer():  # A data frame turns whole numbers beside a gap into floats.
+        return f"{cell:.0f}"
+    text = cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)
+    return "" if cell is None or cell != cell else text.strip()
 
 
 def read_table(path: Path, columns: Columns) -> Table:

@@ -212,8 +212,9 @@ def switch(store: Store, version: Version, *, force: bool = False) -> None:
     served = versions.lookup(store, version.name)
     losing = count(store, selected(store, Selection()).where(has([served]), ~has([version])))
     if losing and not force:
+        command = "features import" if version.is_imported else "backfill --features"
         raise Conflict(
             f"{losing:,} images have {served.reference} but not {version.reference}. "
-            f"Run `wordsight backfill --features {version.reference}` first, or force the switch."
+            f"Run `wordsight {command} {version.reference}` first, or force the switch."
         )
     versions.switch(store, version)

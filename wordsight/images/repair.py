@@ -28,5 +28,5 @@ def submit_repairs(store: Store) -> list[str]:
             idempotency_key=f"repair {first_shard[version.id]} {hour}",
         )
         for version in versions.every(store)
-        if version.id in first_shard
+        if version.id in first_shard and not version.is_imported
     ]

@@ -6,11 +6,15 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from pydantic_core import from_json
 
-from wordsight.schemas.base import MAX_TEXT_CHARS, ImageId, Lang, Name, Schema, Text, Where
+from wordsight.schemas.base import MAX_TEXT_CHARS, Column, ImageId, Lang, Name, Schema, Text, Where
 from wordsight.schemas.jobs import Input, Needs, Paging, Reference
+from wordsight.schemas.registry import NewName
 from wordsight_client.listings import FILES_AT_ONCE
 
 MAX_ENTITIES = 1024
+MAX_DIMENSIONS = 16_384
+MAX_MAGNITUDE = 1e17
+"""Past this, a vector's length may overflow float32."""
 
 FeatureNames = Annotated[
     list[Name],
@@ -302,3 +306,21 @@ class ExportParams(Selection):
     """Each is a name, or `name@version` for one version."""
     until: Moment | None = None
     """The rows and values as they were at this time. Default: when the job was submitted, or last retried."""
+
+
+class ImportFeaturesParams(Schema):
+    name: NewName
+    """What the feature is to be called."""
+    file: Input
+    """A Parquet file with the columns `id`, which holds your ids, and `vector`."""
+    collection: Name = "default"
+    id_column: Column | None = None
+    """The column of ids, if it is not `id`."""
+    column: Column | None = None
+    """The column of vectors, if it is not `vector`."""
+    replace: bool = False
+    """These come from another model: make a version that takes no vectors from the served one."""
+    version: Name | None = None
+    """Add to this stored version, instead of the served one."""
+    switch: Annotated[bool, Needs("admin")] = False
+    """If the vectors make a new version, serve it. Needs the `admin` scope."""

@@ -22,7 +22,7 @@ def plan(lease: Lease, kind: Kind[Any], run: Run, params: Any, dispatch: Callabl
     assert kind.plan is not None
     for batch in batched(kind.plan(run, params), kind.chunk_size):
         with lease.committing(last=False) as connection:
-            chunk_id = add_chunk(connection, lease.job_id, kind, "items")
+            chunk_id = add_chunk(connection, lease.job_id, kind, "items") if kind.steps else None
             insert = upsert(connection, items).on_conflict_do_nothing().returning(items.c.status, items.c.size)
             added = connection.execute(insert, [_item_row(lease, chunk_id, item) for item in batch]).all()
             if not any(row.status == "pending" for row in added):
@@ -35,7 +35,7 @@ def plan(lease: Lease, kind: Kind[Any], run: Run, params: Any, dispatch: Callabl
         finish_if_last(connection, lease.job_id, kind)
 
 
-def _item_row(lease: Lease, chunk_id: int, item: Item) -> dict[str, Any]:
+def _item_row(lease: Lease, chunk_id: int | None, item: Item) -> dict[str, Any]:
     key = item_key(item.key or [item.name, item.data])
     row = {"job_id": lease.job_id, "key": key, "name": storable(item.name), "size": item.size}
     if item.outcome:

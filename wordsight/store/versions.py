@@ -29,6 +29,11 @@ class Version:
     def reference(self) -> str:
         return f"{self.name}@{self.version}"
 
+    @property
+    def is_imported(self) -> bool:
+        """Its values came from a user's file, so nothing here can compute one."""
+        return self.spec.get("method") == "imported"
+
 
 def _load(store: Store) -> list[Version]:
     rows = store.db.all(select(table).order_by(table.c.name, table.c.id))

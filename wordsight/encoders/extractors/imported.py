@@ -3,9 +3,13 @@
 from wordsight.encoders.extractor import Extractor, ExtractorSpec
 
 
-def imported_spec(name: str, dimensions: int) -> ExtractorSpec:
-    """Vectors of another length are another version."""
-    return ExtractorSpec(name=name, method="imported", model="imported", revision=f"{dimensions} dimensions")
+class ImportedSpec(ExtractorSpec):
+    dimensions: int
 
 
-EXTRACTOR: Extractor[ExtractorSpec] = Extractor()
+def imported_spec(name: str, dimensions: int, source: str = "") -> ImportedSpec:
+    """`source` tells one set of vectors from another."""
+    return ImportedSpec(name=name, method="imported", model="imported", revision=source, dimensions=dimensions)
+
+
+EXTRACTOR: Extractor[ImportedSpec] = Extractor(spec_type=ImportedSpec)

@@ -9,7 +9,7 @@ from wordsight.jobs import records
 from wordsight.jobs.leases import jobs_by_worker
 from wordsight.jobs.presence import live_workers
 from wordsight.schemas.jobs import JobsQuery
-from wordsight.store import activity
+from wordsight.store import activity, versions
 from wordsight_web import metrics
 from wordsight_web.admin.pace import pace
 from wordsight_web.admin.site import backend, page, site
@@ -48,4 +48,5 @@ def _figures() -> dict[str, dict[str, int]]:
 
 @site.get("/collections")
 def collections() -> Response:
-    return page("collections", collections=catalogue.describe_collections(backend.store))
+    imported = {version.name for version in versions.every(backend.store) if version.is_imported}
+    return page("collections", collections=catalogue.describe_collections(backend.store), imported=imported)
