@@ -98,6 +98,12 @@ class Settings(BaseSettings):
     """Larger sentence-transformers model behind `accurate` similarity."""
     recognisers: Assignments = {}
     """PaddleOCR recognisers in ONNX format, by language: `ru=/models/cyrillic.onnx,...`. See [Reading](reading.md)."""
+    read_model: str = "default"
+    """Model that the `text` feature is read with, as for `read --model`."""
+    read_lang: str = "en"
+    """Language that the `text` feature is read in."""
+    read_lexicon: Location | None = None
+    """File of words for the `text` feature to expect, one a line."""
     default_features: Names = ["resnet50", "siglip2", "objects", "places"]
     """Features that `ingest` extracts when it is given none."""
     word_extractor: str = "vgg16"

@@ -112,9 +112,20 @@ class Client(Caller):
         return self.submit("import-features", params | {"switch": switch}, resume=True)
 
     def search(self, text: str | None = None, **options: Any) -> list[Json]:
-        """The nearest rows. Options: `image` or `id` for the text, `collection`, `where`, `feature`, `limit`."""
+        """By a text, or by `word`, `image` or `id`. Options: `collection`, `where`, `feature`, `limit`."""
         options["where"] = conditions(options.get("where") or ()) or None
         return list(self.call("POST", "/v1/search", given({"text": text, **options}))["results"])
+
+    def correct(self, image_id: str, corrections: Any = None, *, words: Any = None) -> Json:
+        """Correct an image's `text`, by `{"text", "was"}` or `{"text", "box"}`, or by giving all its `words`."""
+        body = {
+            name: list(several(value)) for name, value in given({"corrections": corrections, "words": words}).items()
+        }
+        return self.call("POST", f"/v1/images/{segment(image_id)}/corrections", body)
+
+    def lexicon(self, collection: str) -> list[str]:
+        """The words that people have typed into a collection's images."""
+        return list(self.call("GET", f"/v1/collections/{segment(collection)}/lexicon")["words"])
 
     def add_texts(self, rows: Any, collection: str, *, column: str | None = None, id_column: str | None = None) -> Json:
         """Store texts, records, a data frame, or the table at a `Path`. A row whose id is stored already is updated."""

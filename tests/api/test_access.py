@@ -14,6 +14,8 @@ def expected_scope(method, path):
         return None
     if path.startswith(("/v1/jobs", "/v1/files")) or (path == "/v1/rows" and method in ("POST", "PATCH")):
         return "jobs"
+    if path.endswith("/corrections"):
+        return "jobs"
     changes_service = method == "DELETE" or path.endswith(("/promote", "/rollback", "/switch"))
     return "admin" if changes_service or path.startswith("/v1/keys") else "score"
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from wordsight.errors import BadImage, BadInput, TooLarge
 from wordsight.images import extraction
+from wordsight.images.schemas import Selection
 from wordsight.jobs.kind import Item, Outcome, done, failed, skipped
 from wordsight.jobs.run import Run
 from wordsight.sources.failures import FetchFailed
@@ -12,10 +13,10 @@ from wordsight.store import versions
 from wordsight.store.versions import Version
 
 
-def fix_versions(run: Run, features: Sequence[str]) -> list[Version]:
+def fix_versions(run: Run, features: Sequence[str], backfilled: Selection | None = None) -> list[Version]:
     """Settle the versions once, while planning, so that all workers extract the same whatever their settings."""
     if "features" not in run.progress:
-        run.report(features=[version.reference for version in extraction.targets(run.store, features)])
+        run.report(features=[version.reference for version in extraction.targets(run.store, features, backfilled)])
     run.use(run.progress["features"])
     return fixed_versions(run)
 

@@ -1,13 +1,14 @@
 """Extracting the features that stored images lack."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from wordsight.encoders.extractor import Extractor, ExtractorSpec, NetworkExtractor, Spec
+from wordsight.encoders.extractor import Extractor, ExtractorSpec, NetworkExtractor, Spec, find_extractor
 from wordsight.encoders.specs import configured, feature_names, stored
 from wordsight.errors import BadImage, BadInput, TooLarge
+from wordsight.images.schemas import Selection
 from wordsight.store import features, images, versions
 from wordsight.store.features import Failed
 from wordsight.store.sql import batched
@@ -15,6 +16,8 @@ from wordsight.store.store import Store
 from wordsight.store.versions import Version
 
 IMAGES_AT_ONCE = 64
+FILES_AT_ONCE = 8
+"""A `FileExtractor` is slow and gains nothing from a batch, so its values are stored sooner."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,13 +26,32 @@ class FileExtractor(Extractor[Spec]):
 
     extract: Callable[[Store, Spec, bytes], Any]
     """Gives a float array or a JSON value. `BadImage` and `TooLarge` fail that image alone."""
+    pin: Callable[[Store, Spec, Selection | None], Spec] | None = None
+    """Completes the configured spec with what the store decides. A backfill gives its selection."""
+    index: features.Indexer | None = None
+    correct: Callable[[Store, Mapping[str, Any], float | None], dict[str, Any]] | None = None
+    """Gives values, by image, as people had corrected them by a time, or by now."""
 
 
-def as_configured(store: Store, reference: str) -> Version:
+def current_spec(store: Store, name: str, backfilled: Selection | None = None) -> ExtractorSpec:
+    """The spec of a feature as it would be extracted now."""
+    spec = configured(name, store.settings)
+    pin = spec.extractor.pin if isinstance(spec.extractor, FileExtractor) else None
+    return pin(store, spec, backfilled) if pin else spec
+
+
+def corrected(store: Store, version: Version, values: dict[str, Any], until: float | None = None) -> dict[str, Any]:
+    """Stored values as they are served and exported."""
+    extractor = find_extractor(version.spec["method"])
+    correct = extractor.correct if isinstance(extractor, FileExtractor) else None
+    return correct(store, values, until) if correct else values
+
+
+def as_configured(store: Store, reference: str, backfilled: Selection | None = None) -> Version:
     """The version that `name@version` names, or that the settings describe for `name`."""
     if "@" in reference:
         return versions.lookup(store, reference)
-    spec = configured(reference, store.settings)
+    spec = current_spec(store, reference, backfilled)
     return versions.register(store, "image", spec.name, spec.version, spec.model_dump(mode="json"))
 
 
@@ -38,7 +60,7 @@ def as_served(store: Store, name: str) -> Version:
     return versions.find(store, name) or as_configured(store, name)
 
 
-def targets(store: Store, references: Sequence[str]) -> list[Version]:
+def targets(store: Store, references: Sequence[str], backfilled: Selection | None = None) -> list[Version]:
     """What to extract for these features: as configured, and also as served until someone switches."""
     for reference in references:
         known = versions.lookup(store, reference) if "@" in reference else versions.find(store, reference)
@@ -46,7 +68,7 @@ def targets(store: Store, references: Sequence[str]) -> list[Version]:
             raise _not_computed(known.name)
         if "@" not in reference:
             configured(reference, store.settings)  # Refuse a misspelt name before any other is registered.
-    wanted = [as_configured(store, reference) for reference in references]
+    wanted = [as_configured(store, reference, backfilled) for reference in references]
     served = [as_served(store, reference) for reference in references if "@" not in reference]
     return list(dict.fromkeys(wanted + served))
 
@@ -74,7 +96,8 @@ def fill(store: Store, wanted: Sequence[Version], ids: Sequence[str]) -> dict[st
         alike[gap].append(image_id)
     errors: dict[str, BadInput | None] = {}
     for gap, group in alike.items():
-        for batch in batched(group, IMAGES_AT_ONCE):
+        by_file = any(isinstance(find_extractor(version.spec["method"]), FileExtractor) for version in gap)
+        for batch in batched(group, FILES_AT_ONCE if by_file else IMAGES_AT_ONCE):
             errors |= _extract(store, gap, batch)
     return errors
 
@@ -84,10 +107,11 @@ def _extract(store: Store, wanted: Sequence[Version], ids: list[str]) -> dict[st
     errors: dict[str, BadInput | None] = dict.fromkeys(ids)
     sources = dict(zip(ids, images.read(store, ids), strict=True))
     readable = {key: data for key, data in sources.items() if isinstance(data, bytes)}
-    for version, column in zip(wanted, _columns(store, specs, list(readable.values())), strict=True):
+    for version, spec, column in zip(wanted, specs, _columns(store, specs, list(readable.values())), strict=True):
         values = sources | dict(zip(readable, column, strict=True))
         failures = {key: value for key, value in values.items() if isinstance(value, BadInput)}
-        features.put(store, version, values | {key: Failed(str(error)) for key, error in failures.items()})
+        index = spec.extractor.index if isinstance(spec.extractor, FileExtractor) else None
+        features.put(store, version, values | {key: Failed(str(error)) for key, error in failures.items()}, index)
         errors |= failures
     return errors
 

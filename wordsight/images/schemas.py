@@ -60,7 +60,7 @@ class Feature(Schema):
     status: Literal["present", "missing", "failed"]
     version: str | None
     value: Any
-    """A vector, a list of labels with scores, a text, or a grounded word's vectors. Null unless present."""
+    """A vector, labels with scores, a text, words with boxes, or a grounded word's vectors. Null unless present."""
     error: str | None = None
 
 
@@ -209,7 +209,9 @@ class Deleted(Schema):
 
 class SearchRequest(Schema):
     text: Text | None = None
-    """In any language."""
+    """In any language. Images whose stored `text` says it rank higher."""
+    word: Text | None = None
+    """Only images whose stored `text` holds this word, or all these words, whatever their case and accents."""
     image: ImageId | None = None
     id: RowId | None = None
     """Your id of a row, to search by its picture."""
@@ -222,14 +224,14 @@ class SearchRequest(Schema):
 
     @model_validator(mode="after")
     def _has_one_query(self) -> Self:
-        if sum(query is not None for query in (self.text, self.image, self.id)) != 1:
-            raise ValueError("give either text or image, or id")
+        if sum(query is not None for query in (self.text, self.word, self.image, self.id)) != 1:
+            raise ValueError("give either text or image, or id, or word")
         return self
 
 
 class Neighbour(Member):
     score: float
-    """The cosine."""
+    """The cosine, with a bonus for saying the text. For `word`, the probability that the image says it."""
 
 
 class SearchResponse(Schema):

@@ -28,6 +28,8 @@ class SearchOptions(NamedTuple):
     collection: str | None
     limit: int
     where: tuple[str, ...] = ()
+    among: tuple[str, ...] = ()
+    """Only these images."""
 
     @property
     def selection(self) -> Selection:
@@ -52,6 +54,8 @@ def nearest_images(store: Store, options: SearchOptions, queries: list[Query]) -
     # First, since an unknown collection must not push a good index out of memory.
     held = catalogue.selected(store, options.selection, by_key=True).with_only_columns(members.c.image_id)
     vectors = unit(np.stack([_query_vector(store, version, query) for query in queries]))
+    if options.among:
+        return _nearest_among(store, version, list(options.among), vectors, options.limit)
     if options.where:
         matching = catalogue.selected(store, options.selection).with_only_columns(members.c.image_id)
         if len(few := store.db.all(matching.limit(FEW_ROWS + 1))) <= FEW_ROWS:

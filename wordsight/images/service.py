@@ -50,7 +50,7 @@ def _column(store: Store, feature: str, ids: list[str]) -> list[dict[str, Any]]:
         if name not in feature_names(store.settings):
             raise BadInput(f"features: there is no {name!r}. Choose from: {', '.join(feature_names(store.settings))}.")
         return [entry(None, None)] * len(ids)
-    values = serving.get(store, version, ids)
+    values = extraction.corrected(store, version, serving.get(store, version, ids))
     return [entry(version.version, values.get(image_id)) for image_id in ids]
 
 

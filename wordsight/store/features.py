@@ -29,7 +29,11 @@ class Failed:
     error: str
 
 
-def put(store: Store, version: Version, values: Mapping[str, Any]) -> None:
+Indexer = Callable[[Connection, int, Sequence[str]], None]
+"""Brings a table up to date with these entities' values of a version, in the transaction that stores them."""
+
+
+def put(store: Store, version: Version, values: Mapping[str, Any], index: Indexer | None = None) -> None:
     """Store arrays, JSON values or failures by entity. A value that is there is never replaced; a failure is."""
     rows: dict[str, dict[str, Any]] = {}
     vectors: dict[str, bytes] = {}
@@ -58,6 +62,8 @@ def put(store: Store, version: Version, values: Mapping[str, Any]) -> None:
             # Deletion wins over an extraction that was under way.
             for batch in batched(entity for entity in rows if entity in held or version.subject != "image"):
                 connection.execute(insert, [rows[entity] for entity in batch])
+                if index:
+                    index(connection, version.id, batch)
         if not vectors:
             state.record_write(store, connection, version.id)
 

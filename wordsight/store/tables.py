@@ -10,6 +10,7 @@ from sqlalchemy import (
     Column,
     Double,
     ForeignKey,
+    ForeignKeyConstraint,
     Index,
     Integer,
     LargeBinary,
@@ -231,6 +232,19 @@ features = Table(
     Column("error", String),
     created_at(),
     _partial_index("failed_features", "error", where="error IS NOT NULL"),
+    sqlite_with_rowid=False,
+)
+
+# The words of each value of the `text` feature, with people's corrections, as `search --word` looks them up.
+image_words = Table(
+    "image_words",
+    metadata,
+    Column("version_id", Serial, primary_key=True, autoincrement=False),
+    Column("image_id", String, primary_key=True),
+    Column("term", String, primary_key=True),
+    Column("score", Double, nullable=False),
+    ForeignKeyConstraint(["version_id", "image_id"], ["features.version_id", "features.entity"], ondelete="CASCADE"),
+    Index("images_by_word", "term", "version_id", "score", "image_id"),
     sqlite_with_rowid=False,
 )
 

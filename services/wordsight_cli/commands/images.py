@@ -33,7 +33,7 @@ def show(image_id: str) -> None:
 
     image = connect().call("GET", f"/v1/images/{segment(image_id)}")
     labels = connect().call(
-        "POST", "/v1/features", {"images": [image_id], "features": ["objects", "places", "caption"]}
+        "POST", "/v1/features", {"images": [image_id], "features": ["objects", "places", "caption", "text"]}
     )
     found = {name: feature["value"] for name, feature in labels["results"][0]["features"].items() if feature["value"]}
     if wants_json():
@@ -44,7 +44,10 @@ def show(image_id: str) -> None:
         kept = member.pop("columns")
         rows += [(name, value) for name, value in member.items() if value and name != "id"] + list(kept.items())
     for name, value in found.items():
-        rows.append((name, value if name == "caption" else ", ".join(f"{v['label']} {v['score']:.2f}" for v in value)))
+        value = " ".join(word["text"] for word in value) if name == "text" else value
+        rows.append(
+            (name, value if isinstance(value, str) else ", ".join(f"{v['label']} {v['score']:.2f}" for v in value))
+        )
     print_table(["field", "value"], rows)
 
 

@@ -11,7 +11,8 @@ from wordsight.images.schemas import (
     SearchResponse,
     SwitchRequest,
 )
-from wordsight.images.service import look_up, search
+from wordsight.images.service import look_up
+from wordsight.reading.stored.search import search
 from wordsight.store import versions
 from wordsight.words.service import word_features
 from wordsight_web.backend import Backend
@@ -45,5 +46,5 @@ def switch_feature_version(backend: Backend, name: str, body: SwitchRequest) -> 
 
 @route("POST", "/v1/search", scope="score", reply=SearchResponse)
 def search_images(backend: Backend, body: SearchRequest) -> dict[str, Any]:
-    """The stored images nearest to a text or to another image."""
+    """The stored images nearest to a text or to another image, or those that show a word."""
     return search(backend.store, backend.infer, body)

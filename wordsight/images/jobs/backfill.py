@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from wordsight.encoders.specs import configured
 from wordsight.images import catalogue
 from wordsight.images.extract_step import extract_step, fix_versions, fixed_versions, versions_result
+from wordsight.images.extraction import current_spec
 from wordsight.images.schemas import BackfillParams
 from wordsight.jobs.kind import Item, Kind, Step, skipped
 from wordsight.jobs.run import Run
@@ -18,7 +18,7 @@ def plan(run: Run, params: BackfillParams) -> Iterator[Item]:
     if params.dry_run:
         return
     chosen = catalogue.selected(run.store, params)
-    wanted = fix_versions(run, params.features)
+    wanted = fix_versions(run, params.features, params)
     complete = catalogue.has(wanted)
     if params.damaged:
         chosen = chosen.where(catalogue.has_damaged(wanted))
@@ -51,7 +51,9 @@ def _dry_run(run: Run, params: BackfillParams) -> dict[str, Any]:
     missing = {}
     for feature in params.features:
         name, _, digest = feature.partition("@")
-        digest = versions.lookup(run.store, feature).version if digest else configured(name, run.settings).version
+        digest = (
+            versions.lookup(run.store, feature).version if digest else current_spec(run.store, name, params).version
+        )
         version = versions.find(run.store, name, digest)
         lacking = catalogue.count(run.store, chosen.where(~catalogue.has([version]))) if version else total
         missing[f"{name}@{digest}"] = lacking

@@ -11,7 +11,7 @@ import orjson
 
 from wordsight.encoders.specs import stored
 from wordsight.errors import NotFound
-from wordsight.images import catalogue, copies
+from wordsight.images import catalogue, copies, extraction
 from wordsight.images.schemas import ExportParams
 from wordsight.jobs.kind import Kind
 from wordsight.jobs.run import Run
@@ -64,6 +64,7 @@ def _write(run: Run, params: ExportParams, path: Path) -> dict[str, Any]:
             columns += [[decode(row.get(name), kind) for row in cells] for name, kind in kept.items()]
             for name, version in zip(names, wanted, strict=True):
                 values = features.as_of(run.store, version, ids, until.timestamp())
+                values = extraction.corrected(run.store, version, values, until.timestamp())
                 missing[name] += sum(image_id not in values for image_id in ids)
                 columns.append([values.get(image_id) for image_id in ids])
             writer.write_table(pa.table(columns, schema=schema))

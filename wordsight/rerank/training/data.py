@@ -2,7 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -20,6 +21,7 @@ from wordsight.store import annotations, images
 
 COLLECTION = "collection:"
 E = TypeVar("E", RerankItem, Scene)
+CollectionReader = Callable[[str], Sequence[RerankItem | Scene]]
 
 
 def _checked_input_source(reference: str, info: ValidationInfo) -> str:
@@ -47,14 +49,16 @@ def picture_of(entry: RerankItem | Scene) -> str:
     return entry.image or str(entry.id)
 
 
-def read_sources(run: Run, sources: Sequence[str]) -> tuple[list[RerankItem | Scene], dict[str, Any]]:
+def read_sources(
+    run: Run, sources: Sequence[str], read_collection: CollectionReader | None = None
+) -> tuple[list[RerankItem | Scene], dict[str, Any]]:
     """Everything in these files and collections, each of lists or of scenes, and its description for the record."""
     entries: list[RerankItem | Scene] = []
     names = []
     for source in sources:
         if source.startswith(COLLECTION):
             names.append(source)
-            entries += _collection(run, source.removeprefix(COLLECTION))
+            entries += (read_collection or partial(_scenes, run))(source.removeprefix(COLLECTION))
         else:
             names.append((path := run.path(source)).name)
             _, first = next(parse_objects(path, read_lines(path)))
@@ -74,7 +78,7 @@ def members(run: Run, collection: str) -> Iterator[list[Any]]:
     return catalogue.pages(run.store, catalogue.selected(run.store, Selection(collection=collection)))
 
 
-def _collection(run: Run, name: str) -> list[Scene]:
+def _scenes(run: Run, name: str) -> list[Scene]:
     scenes = {}
     for page in members(run, name):
         for image, notes in annotations.of(run.store, [row.image_id for row in page]).items():

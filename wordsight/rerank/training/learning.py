@@ -31,7 +31,7 @@ _PARTS = 100
 
 class TrainParams(Schema):
     files: list[Source] = Field(min_length=1, max_length=32)
-    """Lists with their truth. For relatedness also scenes, or `collection:NAME` for ingested COCO-Text."""
+    """Lists with their truth, or `collection:NAME` for photos with labelled words. For relatedness also scenes."""
     scenes: list[Source] = Field(default=[], max_length=32)
     """Files of the words known to appear in pictures, or `collection:NAME`."""
     name: NewName

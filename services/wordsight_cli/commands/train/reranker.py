@@ -15,6 +15,7 @@ from wordsight_cli.waiting import print_report, run_job
 def command(detach: bool, **params: Any) -> None:
     """Fit a re-ranker to your recogniser's lists, each with its `truth`.
 
+    In place of a file, collection:NAME learns from the photos whose words were corrected.
     With --scenes it also learns which words appear in pictures, and beside which context.
     """
     run_job("train-reranker", staged_sources(params), detach=detach, show=print_report)

@@ -8,7 +8,10 @@ from flask.typing import ResponseReturnValue
 from wordsight.encoders.specs import stored
 from wordsight.images import catalogue, deletion
 from wordsight.images.schemas import FeaturesRequest, ImagesQuery, SearchRequest, UploadQuery
-from wordsight.images.service import look_up, search, upload
+from wordsight.images.service import look_up, upload
+from wordsight.reading.methods.corrections import in_force
+from wordsight.reading.stored import labels
+from wordsight.reading.stored.search import search
 from wordsight.store import versions
 from wordsight.words import browsing, groundings
 from wordsight_web.admin import thumbnails
@@ -29,7 +32,8 @@ def images() -> Response:
     with shown_in_page():
         if is_search:
             feature = _image_feature() if request.args.get("image") else "siglip2"
-            query = parse(SearchRequest, request.args, feature=feature, where=where, limit=PAGE_SIZE)
+            by_word = {"word": request.args.get("text"), "text": None} if request.args.get("by") == "word" else {}
+            query = parse(SearchRequest, request.args, feature=feature, where=where, limit=PAGE_SIZE, **by_word)
             found["images"] = search(store, backend.infer, query)["results"]
         else:
             found = catalogue.image_page(store, parse(ImagesQuery, request.args, where=where, limit=PAGE_SIZE))
@@ -61,7 +65,8 @@ def image(image_id: str) -> Response:
             features |= look_up(store, wanted)["results"][0]["features"]
     extractor = groundings.extractor(store)
     grounded = browsing.grounded_in(store, extractor, image_id, WORDS_SHOWN) if extractor else []
-    return page("image", image=described, features=features, grounded=grounded)
+    history = [entry for note in described["annotations"] if note["kind"] == labels.KIND for entry in note["value"]]
+    return page("image", image=described, corrections=in_force(history), features=features, grounded=grounded)
 
 
 @site.get("/images/<image_id>/<any(small, large):size>.jpg")

@@ -1,4 +1,4 @@
-"""`train-reranker`: fit the combined model to a recogniser's own lists."""
+"""Fitting the combined model to a recogniser's own lists, as a job."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,7 +7,6 @@ from typing import Any
 import orjson
 
 from wordsight.errors import BadInput
-from wordsight.jobs.kind import Kind
 from wordsight.jobs.run import Run
 from wordsight.rerank import trained
 from wordsight.rerank.methods import built_in
@@ -21,7 +20,7 @@ from wordsight.rerank.methods.signals import READING_FEATURES, SCENE_FEATURES
 from wordsight.rerank.models import BUILT_IN
 from wordsight.rerank.schemas import RerankItem, Scene
 from wordsight.rerank.training import learning
-from wordsight.rerank.training.data import read_sources
+from wordsight.rerank.training.data import CollectionReader, read_sources
 from wordsight.rerank.training.learning import JobContextProvider, TrainParams
 from wordsight.schemas.base import Name
 from wordsight.store import models
@@ -39,10 +38,10 @@ class RerankerParams(TrainParams):
     """A model from `train-relatedness`, to use as one signal."""
 
 
-def train(run: Run, params: RerankerParams) -> dict[str, Any]:
+def train(run: Run, params: RerankerParams, lists_of_collection: CollectionReader) -> dict[str, Any]:
     models.check_new_name(run.store, "rerank", params.name, BUILT_IN)
     network = _relatedness(run, params.relatedness)
-    entries, data = read_sources(run, params.files)
+    entries, data = read_sources(run, params.files, lists_of_collection)
     items = [entry for entry in entries if isinstance(entry, RerankItem)]
     if len(items) < len(entries):
         raise BadInput("files: a re-ranker is trained on lists. Give scenes with --scenes.")
@@ -51,7 +50,7 @@ def train(run: Run, params: RerankerParams) -> dict[str, Any]:
         LabelledList(case_of(item, params.lang, Lexicon()), item.truth or "", fold=part % _FOLDS)
         for item, part in zip(items, parts, strict=True)
     ]
-    if not any(part.is_informative for part in lists):
+    if not any(entry.is_informative for entry in lists):
         raise BadInput("files: no list holds both its truth and a wrong reading, so there is nothing to learn.")
 
     provider = JobContextProvider(run)
@@ -122,6 +121,3 @@ def _search(run: Run, model: Combined, lists: Sequence[LabelledList]) -> list[tu
         run.save_checkpoint(orjson.dumps(losses))
         run.report(stage="fitting", completed=len(losses), of=len(_STRENGTHS), curves=learning.curves(losses))
     return losses
-
-
-KIND = Kind(RerankerParams, finish=train, finish_queue="train")

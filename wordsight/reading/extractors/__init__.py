@@ -1,0 +1,1 @@
+"""The extractor of the `text` feature."""

@@ -1,0 +1,1 @@
+"""The words of stored images: people's corrections, the word index, and search."""

@@ -1,0 +1,78 @@
+"""The table that finds images by their words. Its rows go when the feature's row does."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, exists, select
+
+from wordsight.images import catalogue
+from wordsight.images.schemas import Selection
+from wordsight.reading.methods.corrections import Word, corrected, in_force
+from wordsight.reading.methods.search_terms import index_terms
+from wordsight.reading.stored import labels
+from wordsight.store import counts, images
+from wordsight.store.sql import batched
+from wordsight.store.store import Store
+from wordsight.store.tables import collection_counts, features, image_words, members
+from wordsight.store.versions import Version
+
+_FEW_ROWS = 4000
+"""Up to this size, a collection's images are looked up in the index. Above it, a word's images are checked in turn."""
+
+
+def update(connection: Connection, version_id: int, image_ids: Sequence[str]) -> None:
+    """Index these images' stored words afresh, with their corrections. The images must be locked."""
+    stored = select(features.c.entity, features.c.value).filter_by(version_id=version_id, error=None)
+    histories = labels.histories(connection, image_ids)
+    rows = [
+        {"image_id": image_id, "version_id": version_id, "term": term, "score": score}
+        for image_id, words in connection.execute(stored.where(features.c.entity.in_(image_ids)))
+        for term, score in _terms(corrected(words, in_force(histories.get(image_id, ())))).items()
+    ]
+    connection.execute(
+        image_words.delete().filter_by(version_id=version_id).where(image_words.c.image_id.in_(image_ids))
+    )
+    if rows:
+        connection.execute(image_words.insert(), rows)
+
+
+def _terms(words: Sequence[Word]) -> dict[str, float]:
+    """Each term with the score of the likeliest reading that holds it."""
+    readings = sorted((r for word in words for r in (word, *word["alternatives"])), key=lambda r: r["score"])
+    return {term: reading["score"] for reading in readings for term in index_terms(reading["text"])}
+
+
+def images_with(store: Store, version: Version, terms: Sequence[str], selection: Selection, limit: int) -> list[str]:
+    """The selected images that hold all the terms, by the score of the longest, which is likely the rarest."""
+    longest, *others = sorted(terms, key=len, reverse=True)
+    word = image_words.c
+    query = select(word.image_id).where(word.term == longest, word.version_id == version.id)
+    for term in others:
+        other = image_words.alias().c
+        query = query.where(
+            exists().where(other.version_id == version.id, other.image_id == word.image_id, other.term == term)
+        )
+    rows = catalogue.selected(store, selection).with_only_columns(members.c.image_id)
+    if selection.collection and _has_few_rows(store, selection.collection):
+        query = query.where(word.image_id.in_(rows))
+    else:
+        rows = catalogue.selected(store, selection, by_key=True)
+        query = query.where(rows.where(members.c.image_id == word.image_id).exists())
+    return [row.image_id for row in store.db.all(query.order_by(word.score.desc()).limit(limit))]
+
+
+def _has_few_rows(store: Store, collection: str) -> bool:
+    counted = {"collection_id": images.collection_id(store, collection), "counted": counts.ROWS}
+    row = store.db.first(select(collection_counts.c.total).filter_by(**counted))
+    return row is None or row.total <= _FEW_ROWS
+
+
+def scores(store: Store, version: Version, terms: Sequence[str], ids: Sequence[str]) -> dict[str, dict[str, float]]:
+    """For each image that holds any of the terms, the score of those that it holds."""
+    query = select(*image_words.c["image_id", "term", "score"]).filter_by(version_id=version.id)
+    found: dict[str, dict[str, float]] = {}
+    for batch in batched(ids):
+        # Terms are picked out here, or the database might walk all the images of a common word.
+        for image_id, term, score in store.db.all(query.where(image_words.c.image_id.in_(batch))):
+            if term in terms:
+                found.setdefault(image_id, {})[term] = score
+    return found
