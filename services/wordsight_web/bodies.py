@@ -16,7 +16,7 @@ from wordsight.formats.memory import MemoryPool
 from wordsight.settings import Settings
 
 HELD = "wordsight.held"
-"""In the environ of a request over the network: an `ExitStack` that closes after the reply."""
+"""In the environ of a request over the network: an `ExitStack` that closes once the reply is made."""
 BLOCK = 1 << 20
 FORM_BYTES = 8 << 20
 """Room for a form's other fields, such as a lexicon."""
@@ -64,7 +64,7 @@ def json_body(environ: WSGIEnvironment, settings: Settings) -> bytes:
 
 
 def _once_there_is_room(environ: WSGIEnvironment, spool: IO[bytes], pool: MemoryPool, size: int) -> bytes:
-    """The room is kept until the reply has been sent. A call in the caller's own process needs none."""
+    """The room is kept until the reply is made. A call in the caller's own process needs none."""
     if held := environ.get(HELD):
         held.enter_context(pool.share(size, ROOM_WAIT_S))
     spool.seek(0)

@@ -6,14 +6,15 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from wsgiref.types import WSGIApplication
 
 import structlog
 from granian import Granian
-from granian.constants import HTTPModes, Interfaces, PyRuntimes
+from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 
 from wordsight.errors import BadInput, WordsightError
@@ -24,7 +25,7 @@ from wordsight.store.store import open_store
 from wordsight_web.app import create_app
 from wordsight_web.backend import Backend
 from wordsight_web.child_processes import REQUESTS_SOCKET, exit_with_parent
-from wordsight_web.gateway import as_rsgi
+from wordsight_web.connections import over_connections
 
 THREADS = WAITING_THREADS + 32
 """Some always stay free for cached requests."""
@@ -55,8 +56,7 @@ def serve(settings: Settings, address: str, port: int) -> None:
             "wordsight",
             address=address,
             port=port,
-            interface=Interfaces.RSGI,
-            py_runtime=PyRuntimes.threading,
+            interface=Interfaces.WSGI,
             http=HTTPModes.http1,
             websockets=False,
             workers=settings.web_processes,
@@ -77,11 +77,11 @@ def serve(settings: Settings, address: str, port: int) -> None:
                 ) from None
 
 
-def _load_app(inference_socket: Path) -> Callable[..., None]:
+def _load_app(inference_socket: Path) -> WSGIApplication:
     settings = load_settings()
     configure_logs(settings.log_level)
     exit_with_parent()
-    return as_rsgi(create_app(Backend(open_store(settings), RemoteInfer(inference_socket))))
+    return over_connections(create_app(Backend(open_store(settings), RemoteInfer(inference_socket))))
 
 
 @contextmanager

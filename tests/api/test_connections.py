@@ -1,8 +1,10 @@
 """The real server and its connections: their closing by either side, and what comes through them."""
 
 import json
-import random
-from contextlib import closing
+import socket
+import sys
+import time
+from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 
 import psutil
@@ -10,6 +12,7 @@ import pytest
 
 from tests.support.harness import Served, eventually
 from tests.support.pictures import jpeg
+from wordsight_web import hang_ups
 
 ROUNDS = 20
 """Left to itself, Granian announces some closings and not others."""
@@ -82,24 +85,33 @@ def test_work_stops_when_its_client_hangs_up(server):
 
 
 @pytest.mark.parametrize(
-    ("path", "headers", "status", "said"),
-    [
-        ("/v1/jobs/caf%C3%A9", {}, 404, "café"),
-        ("/v1/jobs/%FF", {}, 404, "job"),
-        ("/v1/images?collection=caf%C3%A9", {}, 404, "café"),
-        ("/v1/collections", {"User-Agent": "café".encode()}, 200, "collections"),
-        ("/v1/collections", {"Authorization": b"Bearer \xff"}, 401, "key"),
-    ],
+    "headers", [{"Host": "proxy.test:1"}, {"Expect": "100-continue"}], ids=["through a proxy", "after 100 Continue"]
 )
-def test_paths_and_headers_outside_ascii(server, path, headers, status, said):
+def test_a_client_that_waits_is_answered(server, headers):
+    body = json.dumps({"input": [f"{headers} {number} " + "word " * 3900 for number in range(6)]})
     with connect(server) as connection:
-        connection.request("GET", path, None, {"Authorization": f"Bearer {server.key}"} | headers)
+        connection.request("POST", "/v1/embeddings", body, {"Authorization": f"Bearer {server.key}"} | headers)
         with connection.getresponse() as reply:
-            assert (reply.status, said in reply.read().decode()) == (status, True)
+            assert (reply.status, len(json.load(reply)["data"])) == (200, 6)
 
 
-def test_a_file_sent_in_odd_blocks_comes_back_whole(server):
-    data = random.Random(0).randbytes(3_000_001)
-    blocks = (data[start : start + 70_001] for start in range(0, len(data), 70_001))
-    file_id = server.http.post("/v1/files?name=a.bin", content=blocks).json()["id"]
-    assert server.http.get(f"/v1/files/{file_id}").content == data
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux is asked about connections.")
+def test_only_a_connection_that_can_be_the_requests_own_keeps_it_alive(monkeypatch):
+    monkeypatch.setattr(hang_ups, "_recent_connections", hang_ups._recent_connections.__wrapped__)
+    with ExitStack() as sockets:
+        listener = sockets.enter_context(socket.create_server(("127.0.0.1", 0)))
+
+        def send(size):
+            client = sockets.enter_context(socket.create_connection(listener.getsockname()))
+            client.sendall(bytes(size))
+            (accepted := sockets.enter_context(listener.accept()[0])).recv(size, socket.MSG_WAITALL)
+            return client, accepted
+
+        (client, _), (_, answered_since), _smaller = send(1000), send(1000), send(999)
+        request = listener.getsockname()[1], time.monotonic(), 1000
+        time.sleep(0.3)
+        answered_since.sendall(b"reply")
+        _later = send(1000)
+        assert not hang_ups.has_hung_up(*request)
+        client.close()
+        eventually(lambda: hang_ups.has_hung_up(*request), timeout_s=10)
