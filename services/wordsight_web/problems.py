@@ -1,10 +1,11 @@
 """Every error as `application/problem+json` (RFC 9457), mapped in this one place."""
 
+import time
 from http import HTTPStatus
 
 import structlog
 from flask import Response, request
-from werkzeug.exceptions import HTTPException, TooManyRequests
+from werkzeug.exceptions import HTTPException
 
 from wordsight.errors import WordsightError
 from wordsight.schemas.base import Schema
@@ -38,8 +39,8 @@ def problem_response(error: Exception) -> Response:
     response = json_response(body, status, MEDIA_TYPE)
     if status == HTTPStatus.UNAUTHORIZED:
         response.headers["WWW-Authenticate"] = "Bearer"
-    elif isinstance(error, TooManyRequests):
-        response.headers["Retry-After"] = str(error.retry_after)
+    elif status == HTTPStatus.TOO_MANY_REQUESTS:
+        response.headers["Retry-After"] = str(60 - int(time.time() % 60))
     elif status == HTTPStatus.SERVICE_UNAVAILABLE:
         response.headers["Retry-After"] = "2"
     elif methods := getattr(error, "valid_methods", None):
