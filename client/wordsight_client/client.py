@@ -14,6 +14,7 @@ from urllib.parse import quote
 import httpx2
 import msgpack
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
 from wordsight_client.calls import Caller, Json, batches, encoded, given, parsed
@@ -126,6 +127,16 @@ class Client(Caller):
     def lexicon(self, collection: str) -> list[str]:
         """The words that people have typed into a collection's images."""
         return list(self.call("GET", f"/v1/collections/{segment(collection)}/lexicon")["words"])
+
+    def duplicates(self, collection: str | None = None, *, where: Where = (), **options: Any) -> list[Json]:
+        """Groups of copies of one picture, each with its `names` and `rows`. Takes the command's options."""
+        params = {"collection": collection, "where": conditions(where), **options}
+        return self.duplicate_groups(self.run("duplicates", params))
+
+    def duplicate_groups(self, job: Json) -> list[Json]:
+        """What a `duplicates` job found."""
+        reply = self._send("GET", f"/v1/files/{segment(job['result']['file'])}")
+        return [orjson.loads(line) for line in reply.content.splitlines()]
 
     def add_texts(self, rows: Any, collection: str, *, column: str | None = None, id_column: str | None = None) -> Json:
         """Store texts, records, a data frame, or the table at a `Path`. A row whose id is stored already is updated."""

@@ -1,10 +1,12 @@
 """The step that extracts features, shared by every kind of job that has one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from sqlalchemy import Select
+
 from wordsight.errors import BadImage, BadInput, TooLarge
-from wordsight.images import extraction
+from wordsight.images import catalogue, extraction
 from wordsight.images.schemas import Selection
 from wordsight.jobs.kind import Item, Outcome, done, failed, skipped
 from wordsight.jobs.run import Run
@@ -23,6 +25,15 @@ def fix_versions(run: Run, features: Sequence[str], backfilled: Selection | None
 
 def fixed_versions(run: Run) -> list[Version]:
     return [versions.lookup(run.store, reference) for reference in run.progress["features"]]
+
+
+def already_extracted(run: Run, complete: Select[*tuple[Any, ...]]) -> Iterator[Item]:
+    """One skipped item for all the images of a `catalogue.selected` query."""
+    if "already" not in run.progress:
+        # Counted once: after a restart, the job's own work would be among them.
+        run.report(already=catalogue.count(run.store, complete))
+    if already := run.progress["already"]:
+        yield Item("already extracted", size=already, outcome=skipped())
 
 
 def refused(error: BadInput) -> Outcome:

@@ -326,3 +326,12 @@ class ImportFeaturesParams(Schema):
     """Add to this stored version, instead of the served one."""
     switch: Annotated[bool, Needs("admin")] = False
     """If the vectors make a new version, serve it. Needs the `admin` scope."""
+
+
+class DuplicatesParams(Selection):
+    tolerance: float = Field(default=1, gt=0, le=10)
+    """How far copies may differ. Raise it to take worse copies, and with them closer lookalikes."""
+    neighbours: int = Field(default=16, ge=1, le=1000)
+    """Each image is compared with so many of its nearest."""
+    feature: Name | None = None
+    """The vectors that find the nearest. Default: those that most of the images have, or else `resnet50`."""

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from wordsight.images import catalogue
-from wordsight.images.extract_step import extract_step, fix_versions, fixed_versions, versions_result
+from wordsight.images.extract_step import already_extracted, extract_step, fix_versions, fixed_versions, versions_result
 from wordsight.images.extraction import current_spec
 from wordsight.images.schemas import BackfillParams
-from wordsight.jobs.kind import Item, Kind, Step, skipped
+from wordsight.jobs.kind import Item, Kind, Step
 from wordsight.jobs.run import Run
 from wordsight.store import versions
 from wordsight.store.tables import members
@@ -22,11 +22,7 @@ def plan(run: Run, params: BackfillParams) -> Iterator[Item]:
     complete = catalogue.has(wanted)
     if params.damaged:
         chosen = chosen.where(catalogue.has_damaged(wanted))
-    if "already" not in run.progress:
-        # Counted once: after a restart, the job's own work would be among them.
-        run.report(already=catalogue.count(run.store, chosen.where(complete)))
-    if already := run.progress["already"]:
-        yield Item("already extracted", size=already, outcome=skipped())
+    yield from already_extracted(run, chosen.where(complete))
     lacking = chosen.where(~complete)
     if params.limit:
         if "through" not in run.progress:

@@ -1,0 +1,1 @@
+"""Comparing pictures: arrays in, scores out."""
