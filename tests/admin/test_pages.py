@@ -75,7 +75,7 @@ def test_every_page_keeps_users_text_as_text_and_loads_nothing_from_outside(both
     [
         ("/admin/nowhere", 404, "There is no page at /admin/nowhere."),
         ("/admin/jobs/abc", 404, "There is no job 'abc'."),
-        ("/admin/jobs/new/abc", 422, "Choose from: align-vectors"),
+        ("/admin/jobs/new/abc", 422, "Choose from: add-texts, align-vectors"),
         ("/admin/jobs?status=odd", 422, "status: Input should be"),
         ("/admin/images/abc", 404, "There is no image abc."),
         ("/admin/images/abc/small.jpg", 404, "There is no image abc."),

@@ -12,11 +12,11 @@ def expected_scope(method, path):
     """Written apart from the routes, so that a wrong scope there shows."""
     if not path.startswith("/v1/"):
         return None
-    if path.startswith(("/v1/jobs", "/v1/files")) or (path == "/v1/rows" and method in ("POST", "PATCH")):
+    if path.startswith(("/v1/jobs", "/v1/files")) or (path.endswith("/rows") and method in ("POST", "PATCH")):
         return "jobs"
     if path.endswith("/corrections"):
         return "jobs"
-    changes_service = method == "DELETE" or path.endswith(("/promote", "/rollback", "/switch"))
+    changes_service = method == "DELETE" or path.endswith(("/promote", "/rollback", "/switch", "/delete"))
     return "admin" if changes_service or path.startswith("/v1/keys") else "score"
 
 
