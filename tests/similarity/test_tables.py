@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from wordsight.similarity.methods.matching import duplicates_of_earlier
+from wordsight.similarity.methods.matching import close_together, duplicates_of_earlier
 
 TICKETS = pd.DataFrame(
     [
@@ -65,6 +65,14 @@ def test_more_copies_than_neighbours_leave_one(cli, tmp_path):
 
 def test_a_text_is_not_dropped_for_being_like_one_that_was():
     assert duplicates_of_earlier(np.array([[1, 2], [0, 1]]), 4).tolist() == [False, True, False, False]
+
+
+def test_links_that_share_a_text_are_scored_together():
+    chain = np.random.default_rng(0).permutation(np.arange(1, 200))
+    links = np.array(sorted(sorted(link) for link in zip([0, *chain], chain, strict=False)))
+    ordered = links[close_together(links, np.full(len(links), 0.9), 210)]
+    assert sorted(ordered.tolist()) == links.tolist()
+    assert max(len(np.unique(batch)) for batch in np.split(ordered[:190], 19)) == 11
 
 
 @pytest.mark.parametrize("ending", ["csv", "parquet", "jsonl"])

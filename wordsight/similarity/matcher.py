@@ -7,7 +7,7 @@ import numpy as np
 from wordsight.encoders.arrays import Array
 from wordsight.jobs.run import Run
 from wordsight.similarity.embeddings import search_vectors
-from wordsight.similarity.methods.matching import Neighbours, clusters, duplicates_of_earlier
+from wordsight.similarity.methods.matching import Neighbours, close_together, duplicates_of_earlier
 from wordsight.similarity.models import Chosen
 from wordsight.similarity.operations import score_pairs
 from wordsight.similarity.schemas import Pair, ScoreOptions
@@ -41,11 +41,13 @@ class Matcher:
     def within(self, texts: list[str], vectors: Array) -> tuple[Array, Array]:
         """The links that reach the threshold, each from the earlier text, and their scores."""
         links = self._candidates(vectors, vectors, self.neighbours + 1)
-        return self._rescore(np.unique(np.sort(links[links[:, 0] != links[:, 1]]), axis=0), texts, texts)
+        links = np.unique(np.sort(links[links[:, 0] != links[:, 1]]), axis=0)
+        return self._rescore(links, _batch_order(links, vectors), texts, texts)
 
     def between(self, first: list[str], second: list[str]) -> tuple[Array, Array]:
-        links = self._candidates(self.encode(first), self.encode(second), self.neighbours, BEHIND_BEST)
-        return self._rescore(links, first, second)
+        vectors = self.encode(first + second)
+        links = self._candidates(vectors[: len(first)], vectors[len(first) :], self.neighbours, BEHIND_BEST)
+        return self._rescore(links, _batch_order(links + np.array([0, len(first)]), vectors), first, second)
 
     def distinct(self, texts: list[str], vectors: Array, links: Array) -> Array:
         """Which texts to keep, so that each of the others is a near-duplicate of an earlier one.
@@ -67,10 +69,7 @@ class Matcher:
             parts.append(found + np.array([start, 0]))
         return np.concatenate(parts)
 
-    def _rescore(self, links: Array, first: list[str], second: list[str]) -> tuple[Array, Array]:
-        """In the order of their clusters, so that the links which share a text also share its forward pass."""
-        ends = links + np.array([0, 0 if second is first else len(first)])
-        order = np.argsort(clusters(ends, len(first) + len(second))[links[:, 0]], kind="stable")
+    def _rescore(self, links: Array, order: Array, first: list[str], second: list[str]) -> tuple[Array, Array]:
         pairs: list[Pair] = [(first[a], second[b]) for a, b in links.tolist()]
         new = [pairs[at] for at in order if pairs[at] not in self._scores]
         for start in range(0, len(new), _AT_ONCE):
@@ -80,3 +79,10 @@ class Matcher:
             self._scores.update(zip(part, (result.score for result in results), strict=True))
         scores = np.array([self._scores[pair] for pair in pairs])
         return links[scores >= self.threshold], scores[scores >= self.threshold]
+
+
+def _batch_order(links: Array, vectors: Array) -> Array:
+    """Links that share a text also share its forward pass, if they are scored together."""
+    parts = np.split(links, range(_AT_ONCE, len(links), _AT_ONCE))
+    cosines = np.concatenate([vectors[part].astype(np.float32).prod(axis=1).sum(axis=1) for part in parts])
+    return close_together(links, cosines, len(vectors))

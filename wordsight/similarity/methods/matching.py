@@ -58,6 +58,21 @@ def duplicates_of_earlier(links: Array, size: int) -> Array:
     return duplicate
 
 
+def close_together(links: Array, cosines: Array, size: int) -> Array:
+    """An order of the links in which those that share a position are near each other.
+
+    Positions are ranked by a walk of the tree of closest links. Longer links from each position to the next join it up.
+    """
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import depth_first_order, minimum_spanning_tree
+
+    steps = np.column_stack([np.arange(1, size), np.arange(size - 1)])
+    lengths = np.concatenate([2 - cosines, np.full(size - 1, 9.0)])
+    tree = minimum_spanning_tree(coo_array((lengths, np.concatenate([links, steps]).T), (size, size)))
+    rank = np.argsort(depth_first_order(tree, 0, directed=False, return_predecessors=False))
+    return np.asarray(np.argsort(rank[links].min(axis=1), kind="stable"))
+
+
 def clusters(links: Array, size: int) -> Array:
     """For each of `size` positions, the number of its linked group, counted from 1 in order; 0 if it has no link."""
     from scipy.sparse import coo_array
