@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -63,3 +64,5 @@ def test_the_image_runs_as_no_root_and_copies_only_files_that_exist():
     assert [line for line in lines if line.startswith("USER")] == ["USER 10001:10001"]
     let_in = [line[1:] for line in (ROOT / ".dockerignore").read_text().splitlines() if line.startswith("!")]
     assert [name for name in let_in if not (ROOT / name).exists()] == []
+    packages = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]["targets"]["wheel"]
+    assert {Path(package).parts[0] for package in packages["packages"]} <= set(let_in)

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import threading
 
 import numpy as np
 import pytest
@@ -120,6 +121,20 @@ def test_a_throttled_word_is_not_complete(cli, client, web, again):
     command = ("jobs", "retry", job["id"]) if again == "retry" else ("ground", "cat")
     assert cli(*command, "--json").json["counts"]["done"] == 1
     assert features(client, "cat", "en", "images") == [ids(cats)]
+
+
+def test_a_word_whose_download_timed_out_is_not_complete(cli, web, monkeypatch):
+    def stall():
+        yield b"x"
+        answered.wait()
+
+    answered = threading.Event()
+    monkeypatch.setenv("WORDSIGHT_FETCH_DEADLINE_S", "2")
+    web.add_word("cat", [picture(1), picture(2)])
+    web.script(thumbnail(picture(2)), Reply(stall()))
+    job = cli("ground", "cat", "--json").json
+    answered.set()
+    assert [group["cause"] for group in job["failures"]] == ["timed out"]
 
 
 def test_a_throttled_refresh_keeps_the_set_that_the_word_had(cli, client, web):

@@ -2,6 +2,8 @@
 
 from wordsight.errors import BadInput
 
+TIMED_OUT = "timed out"
+
 
 class FetchFailed(BadInput):
     """`cause` is short and holds nothing particular to the URL, so that failures group by it and by `host`."""
@@ -11,3 +13,8 @@ class FetchFailed(BadInput):
         self.cause, self.host, self.status = cause, host, status
         self.passing = passing
         """Whether another try could succeed."""
+
+    @property
+    def may_succeed_later(self) -> bool:
+        """A download that timed out is not tried again at once, since that would double a long wait."""
+        return self.passing or self.cause == TIMED_OUT

@@ -14,7 +14,7 @@ import pycurl
 from urllib3 import HTTPResponse
 from urllib3.exceptions import DecodeError
 
-from wordsight.sources.failures import FetchFailed
+from wordsight.sources.failures import TIMED_OUT, FetchFailed
 from wordsight.sources.limits import Check
 
 _CONNECT_TIMEOUT_S = 10
@@ -22,7 +22,7 @@ _HEADERS = {"Accept": "*/*", "Accept-Encoding": "gzip"}
 _CAUSES = {
     pycurl.E_URL_MALFORMAT: "not a valid URL",
     pycurl.E_COULDNT_RESOLVE_HOST: "unknown host",
-    pycurl.E_OPERATION_TIMEDOUT: "timed out",
+    pycurl.E_OPERATION_TIMEDOUT: TIMED_OUT,
     pycurl.E_PEER_FAILED_VERIFICATION: "certificate not trusted",
     pycurl.E_SSL_CONNECT_ERROR: "TLS failed",
     pycurl.E_UNSUPPORTED_PROTOCOL: "not an HTTP reply",

@@ -38,7 +38,7 @@ class Found(NamedTuple):
     @property
     def passing_errors(self) -> list[FetchFailed]:
         """Those that another try could mend, such as throttling."""
-        return [error for error in self.errors if isinstance(error, FetchFailed) and error.passing]
+        return [error for error in self.errors if isinstance(error, FetchFailed) and error.may_succeed_later]
 
 
 def on_the_web(run: Run, service: str, key: Key, count: int) -> Found:
