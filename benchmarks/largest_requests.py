@@ -15,6 +15,8 @@ from benchmarks import synthetic
 from wordsight.images.schemas import MAX_ENTITIES
 from wordsight.rerank.schemas import MAX_CANDIDATES, MAX_FRAMES, MAX_LEXICON, MAX_READING_CHARS, MAX_REQUEST_CANDIDATES
 from wordsight.schemas.base import MAX_BATCH, MAX_TEXT_CHARS
+from wordsight.similarity.schemas import MAX_EXPLAINED_CHARS
+from wordsight.texts.schemas import MAX_ROWS
 
 STORED = 20_000
 FEATURES = "features=resnet50,siglip2,objects,places"
@@ -44,8 +46,8 @@ def texts(count: int, length: int) -> list[str]:
     return [word() + tail for _ in range(count)]
 
 
-def pairs(count: int, length: int) -> Request:
-    return posted("similarity", pairs=list(zip(texts(count, length), texts(count, length), strict=True)))
+def pairs(count: int, length: int, **more: object) -> Request:
+    return posted("similarity", pairs=list(zip(texts(count, length), texts(count, length), strict=True)), **more)
 
 
 def lists(count: int, candidates: int, length: int, **more: object) -> Request:
@@ -95,6 +97,7 @@ def stored_vectors() -> Request:
 LARGEST: dict[str, Callable[[], Request]] = {
     "similarity, long texts": lambda: pairs(BODY_BYTES // (2 * MAX_TEXT_CHARS), MAX_TEXT_CHARS),
     "similarity, many pairs": lambda: pairs(MAX_BATCH, 4000),
+    "similarity, explained": lambda: pairs(MAX_EXPLAINED_CHARS // 600, 300, explain=True),
     "embeddings": lambda: posted("embeddings", input=texts(BODY_BYTES // MAX_TEXT_CHARS, MAX_TEXT_CHARS)),
     "rerank, long readings": lambda: lists(66, MAX_CANDIDATES, MAX_READING_CHARS),
     "rerank, many readings": lambda: lists(MAX_BATCH, MAX_REQUEST_CANDIDATES // MAX_BATCH, 12),
@@ -108,6 +111,7 @@ LARGEST: dict[str, Callable[[], Request]] = {
     "read, PNG": lambda: upload("/v1/read", "RGB"),
     "read, strip": lambda: upload("/v1/read", "strip"),
     "read, pages": lambda: upload("/v1/read", "pages"),
+    "texts": lambda: posted("texts/large/rows", rows=[{"text": own} for own in texts(MAX_ROWS, MAX_TEXT_CHARS)]),
     "files": lambda: Request("/v1/files?name=large.bin", random.randbytes(16).ljust(IMAGE_BYTES * 4, b"\0")),
 }
 

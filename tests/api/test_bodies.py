@@ -4,8 +4,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.support.pictures import jpeg
+from tests.support.pictures import add_pictures, add_vectors, jpeg
 from wordsight.formats.memory import MemoryPool
+from wordsight.images import service
 from wordsight_web import bodies
 
 
@@ -31,3 +32,10 @@ def test_a_large_body_is_refused_while_another_is_answered_and_a_small_one_is_no
         assert post(120_000, unsent).status_code == 200
     with ExitStack() as unsent:
         assert post(2 << 20, unsent).status_code == 200
+
+
+def test_a_reply_of_too_many_numbers_is_refused(http, store, monkeypatch):
+    monkeypatch.setattr(service, "MAX_REPLY_NUMBERS", 32)
+    add_vectors(store, ids := add_pictures(store, range(3)))
+    replies = [http.post("/v1/features", json={"images": ids[:count], "features": ["resnet50"]}) for count in (2, 3)]
+    assert [reply.status_code for reply in replies] == [200, 413]

@@ -73,11 +73,24 @@ def png_of_side(side):
         ("/v1/rerank", lambda: json.dumps({"items": [{"candidates": ["a"] * 480}] * 4096}), 422, "250,000"),
         ("/v1/rerank", lambda: b"{" + b",".join(b'"%d":0' % n for n in range(450_000)) + b"}", 422, "unknown"),
         ("/v1/similarity", lambda: b'{"pairs": [["a", "' + b"word " * 5_000_000 + b'"]]}', 422, "20000"),
+        ("/v1/similarity", lambda: json.dumps({"pairs": [["a " * 9000] * 2] * 30, "explain": True}), 422, "1,000,000"),
         ("/v1/jobs", lambda: b"[" * 1_000_000, 422, "recursion"),
         ("/v1/images", lambda: repeat(bytes(1 << 20), 70), 413, "WORDSIGHT_MAX_IMAGE_MB"),
         ("/v1/images", lambda: png_of_side(40_000), 413, "WORDSIGHT_MAX_IMAGE_MEGAPIXELS"),
     ],
-    ids=["body", "pairs", "values", "lists", "candidates", "fields", "text", "nesting", "image bytes", "pixels"],
+    ids=[
+        "body",
+        "pairs",
+        "values",
+        "lists",
+        "candidates",
+        "fields",
+        "text",
+        "explained",
+        "nesting",
+        "image bytes",
+        "pixels",
+    ],
 )
 def test_a_request_past_a_limit_is_refused(server, path, body, status, named):
     reply = server.http.post(path, content=body())

@@ -3,7 +3,7 @@
 from typing import Any
 
 from wordsight.encoders.specs import feature_names
-from wordsight.errors import BadImage, BadInput
+from wordsight.errors import BadImage, BadInput, TooLarge
 from wordsight.images import catalogue, extraction, row_service
 from wordsight.images.operations import extract_features
 from wordsight.images.schemas import FeaturesRequest, SearchRequest, UploadQuery
@@ -14,6 +14,7 @@ from wordsight.store.features import Failed
 from wordsight.store.incoming import Incoming
 from wordsight.store.store import Store
 
+MAX_REPLY_NUMBERS = 10_000_000
 _NO_IMAGE = "0" * 64
 
 
@@ -34,7 +35,12 @@ def look_up(store: Store, request: FeaturesRequest) -> dict[str, Any]:
     if request.ids:
         found = row_service.images_of(store, request.collection, request.ids)
         ids = [found.get(row_id, _NO_IMAGE) for row_id in request.ids]
-    columns = {feature: _column(store, feature, ids) for feature in request.features}
+    columns, numbers = {}, 0
+    for feature in dict.fromkeys(request.features):
+        columns[feature] = _column(store, feature, ids)
+        numbers += sum(getattr(found["value"], "size", 0) for found in columns[feature])
+        if numbers > MAX_REPLY_NUMBERS:
+            raise TooLarge(f"The reply would hold over {MAX_REPLY_NUMBERS:,} numbers. Ask for fewer images at a time.")
     return {
         "results": [
             {"id": asked, "features": {feature: column[row] for feature, column in columns.items()}}

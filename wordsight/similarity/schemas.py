@@ -10,6 +10,7 @@ from wordsight.schemas.jobs import Input
 from wordsight.schemas.registry import NewName
 
 Pair = Sequence[str]
+MAX_EXPLAINED_CHARS = 1_000_000
 
 
 class Scorer(Schema):
@@ -33,6 +34,12 @@ class ScoreOptions(NamedTuple):
 
 class SimilarityRequest(Scorer):
     pairs: list[tuple[Text, Text]] = Field(min_length=1, max_length=MAX_BATCH)
+
+    @model_validator(mode="after")
+    def _reply_fits_in_memory(self) -> "SimilarityRequest":
+        if self.explain and sum(len(text) for pair in self.pairs for text in pair) > MAX_EXPLAINED_CHARS:
+            raise ValueError(f"explain takes pairs of {MAX_EXPLAINED_CHARS:,} characters in all; send them in parts")
+        return self
 
 
 class AlignedWords(Schema):
