@@ -16,10 +16,19 @@ import cv2
 from rapidocr.ch_ppocr_rec import TextRecInput
 
 from benchmarks.harness import hardware, print_table, wordsight_server
-from benchmarks.read_quality import rapidocr
 from wordsight_client.client import Client
 
 WARM_UP = {"candidates": [{"text": "warm", "score": 0.5}, {"text": "worm", "score": 0.5}]}
+
+
+def rapidocr():
+    """With its own defaults. Its models are named by path, so that it looks nothing up."""
+    import rapidocr
+
+    folder = Path(rapidocr.__file__).parent / "models"
+    names = {"Det": "PP-OCRv6_det_small", "Cls": "ch_ppocr_mobile_v2.0_cls_mobile", "Rec": "PP-OCRv6_rec_small"}
+    paths = {f"{part}.model_path": str(folder / f"{name}.onnx") for part, name in names.items()}
+    return rapidocr.RapidOCR(params={"Global.log_level": "error", **paths})
 
 
 def seconds(work):

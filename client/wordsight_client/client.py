@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from wordsight_client.calls import Caller, Json, batches, encoded, given, parsed
 from wordsight_client.engines import ocr_result, photo_of
 from wordsight_client.errors import BadInput, Forbidden, Unavailable, error_for
-from wordsight_client.folders import image_names
+from wordsight_client.folders import IMAGE_SUFFIXES, image_names
 from wordsight_client.inputs import ImageSource, Where, conditions, image_file, pair_list, several, text_list, text_row
 from wordsight_client.listings import FILES_AT_ONCE, ListedFile, stamps, write_listing
 
@@ -179,12 +179,13 @@ class Client(Caller):
     def delete_text_collection(self, collection: str) -> int:
         return int(self.call("DELETE", f"/v1/texts/{segment(collection)}", repeatable=False)["texts"])
 
-    def upload(self, path: str | os.PathLike[str]) -> str:
-        """Send a file, or a folder of images, for a job to read, and return the id to give as its parameter."""
+    def upload(self, path: str | os.PathLike[str], *, suffixes: tuple[str, ...] = IMAGE_SUFFIXES) -> str:
+        """Send a file, or a folder's images or files with other `suffixes`, and return the id to give a job."""
         path = Path(path).resolve()
         if not path.is_dir():
             return self._upload(path, path.name, is_folder=False)
-        return self._upload_folder(path.name, {name: f"{path}/{name}" for name in image_names(path)})
+        names = image_names(path, suffixes=suffixes)
+        return self._upload_folder(path.name, {name: f"{path}/{name}" for name in names})
 
     def _upload_folder(self, name: str, files: Mapping[str, str], listed: Iterable[ListedFile] = ()) -> str:
         with tempfile.TemporaryDirectory() as scratch:

@@ -16,6 +16,9 @@ from wordsight_cli.output import print_table
 model_option = click.option("--model", metavar="NAME", help="See `wordsight models list`.  [default: default]")
 lang_option = click.option("--lang", metavar="CODE", help="The language of the words, such as es.  [default: en]")
 lexicon_option = click.option("--lexicon", type=FILE, help="Words to expect, one a line: products, street names.")
+min_score_option = click.option(
+    "--min-score", type=float, metavar="P", help="Drop words less likely than this to be right. 0 keeps them all."
+)
 explain_option = click.option("--explain", is_flag=True, help="Also show each signal's share.")
 
 

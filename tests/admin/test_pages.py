@@ -234,4 +234,4 @@ def test_the_playground_refuses_what_is_no_photo(settings, size, message):
     ],
 )
 def test_the_scene_decides_only_a_change_that_needed_it(signals, is_decided):
-    assert turned_on_scene({"candidates": [{"signals": signals}]}) is is_decided
+    assert turned_on_scene({"text": "a", "candidates": [{"text": "a", "signals": signals}]}) is is_decided

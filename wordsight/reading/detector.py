@@ -12,6 +12,7 @@ from PIL.Image import Image
 
 from wordsight.encoders.arrays import Floats
 from wordsight.encoders.cache import once
+from wordsight.reading.methods.geometry import corners_of
 from wordsight.reading.models import Thresholds
 from wordsight.reading.networks import Pixels, built_in, compiled, resized, tensor_of
 from wordsight.turns import give_way
@@ -21,11 +22,14 @@ _GRID = 32
 _SHORT_SIDE, _LONG_SIDE = 736, 2000
 """As in RapidOCR: a page is enlarged to the first, and shrunk to the second."""
 _LEAST_SHRUNK_SIDE = 1400
-_TILE_SIDE, _TILE_OVERLAP = 2016, 128
+_MOST_UNTILED_PIXELS, _LONGEST_UNTILED_SIDE = 2_400_000, 2016
+_TILE_SIDE, _TILE_OVERLAP = 1024, 96
+"""A tile is its own part of the page, with the overlap around it."""
 _STRIP_ASPECT = 8
 _PIXELS_KEPT_READY = 1_200_000
 """The network works in 300 bytes a pixel, which it would keep for the next page."""
 _LEAST_REGION_SIDE = 3
+_LEAST_TILTED_ASPECT = 1.5
 _CLASSIFIER_WIDTH, _CLASSIFIER_HEIGHT = 192, 48
 
 
@@ -57,7 +61,9 @@ class Detector:
         smaller = page.reduce(int(0.5 / scale)) if scale <= 0.25 else page
         pixels = cv2.cvtColor(resized(np.asarray(smaller), columns, rows), cv2.COLOR_RGB2BGR)
         text_map = np.empty((rows, columns), np.uint8)
-        for (down, kept_down), (across, kept_across) in product(_tiles(rows), _tiles(columns)):
+        is_small = rows * columns <= _MOST_UNTILED_PIXELS and max(rows, columns) <= _LONGEST_UNTILED_SIDE
+        longest = _LONGEST_UNTILED_SIDE if is_small else _TILE_SIDE
+        for (down, kept_down), (across, kept_across) in product(_tiles(rows, longest), _tiles(columns, longest)):
             text_map[down, across][kept_down, kept_across] = self._tile_map(pixels[down, across])[
                 kept_down, kept_across
             ]
@@ -90,9 +96,9 @@ class Detector:
         return np.asarray((probabilities * 255).round(), np.uint8)
 
 
-def _tiles(side: int) -> Iterator[tuple[slice, slice]]:
+def _tiles(side: int, longest: int) -> Iterator[tuple[slice, slice]]:
     """Along one side: each tile, and the part of it that is kept. The maps are joined, so no line is cut in two."""
-    count = 1 if side <= _TILE_SIDE else -(-side // (_TILE_SIDE - 2 * _TILE_OVERLAP))
+    count = -(-side // longest)
     for start, end in pairwise(side // _GRID * index // count * _GRID for index in range(count + 1)):
         first = max(start - _TILE_OVERLAP, 0)
         yield slice(first, end + _TILE_OVERLAP), slice(start - first, end - first)
@@ -111,10 +117,17 @@ def _regions(text_map: NDArray[np.uint8], pixel_size: Floats, thresholds: Thresh
         inside = np.zeros((height, width), np.uint8)
         cv2.fillConvexPoly(inside, (cv2.boxPoints(rectangle) - (x, y)).round().astype(np.int32), 1)
         if (score := cv2.mean(text_map[y : y + height, x : x + width], inside)[0] / 255) >= thresholds.region:
-            corners = cv2.boxPoints(cv2.minAreaRect(((outline + 0.5) * pixel_size).astype(np.float32)))
-            edges = np.roll(corners, -1, axis=0) - corners
-            rightward = np.argmax(edges[:, 0] / np.hypot(*edges.T))
-            yield Region(np.roll(corners, -rightward, axis=0), score)
+            yield Region(_rectangle(((outline[:, 0] + 0.5) * pixel_size).astype(np.float32)), score)
+
+
+def _rectangle(points: Floats) -> Floats:
+    """The smallest one around the points. Around a lone character its tilt would be chance, so there it is upright."""
+    rectangle = cv2.minAreaRect(points)
+    if max(rectangle[1]) < _LEAST_TILTED_ASPECT * min(rectangle[1]):
+        return corners_of([*points.min(axis=0), *np.ptp(points, axis=0)])
+    corners = cv2.boxPoints(rectangle)
+    edges = np.roll(corners, -1, axis=0) - corners
+    return np.asarray(np.roll(corners, -np.argmax(edges[:, 0] / np.hypot(*edges.T)), axis=0))
 
 
 def detector() -> Detector:

@@ -1,7 +1,14 @@
-"""The reading models: which views of a page each one reads."""
+"""The reading models: which views of a page each one reads, and how their words are chosen."""
 
 import hashlib
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
+
+import orjson
+
+COEFFICIENTS_PATH = Path(__file__).with_name("coefficients.json")
+"""Of each model's vote. `benchmarks/read_fit.py` makes them."""
 
 
 class Thresholds(NamedTuple):
@@ -16,22 +23,36 @@ class Thresholds(NamedTuple):
 
 class Model(NamedTuple):
     zooms: tuple[float, ...]
-    """The sizes that text is searched for at, relative to the usual one. All lines are read at the first."""
-    margins: tuple[float, ...]
+    """The sizes that text is searched for at, relative to the usual one. After the first, sure lines are left alone."""
+    margins: tuple[float, ...] = (1.6, 1.1, 2.2)
     """How widely a line is cropped, as PaddleOCR's unclip ratio. Only lines in doubt get more than the first."""
-    thresholds: Thresholds
-    min_score: float
+    thresholds: Thresholds = Thresholds(pixel=0.1, region=0.2, dilate=False)
+    """Low, since the vote drops what is not text."""
+    votes: bool = True
+    min_score: float = 0.3
     reranker: str = "default"
 
 
-_RAPIDOCR = Thresholds(pixel=0.3, region=0.5, dilate=True)
-
 MODELS = {
-    "default": Model((1,), (1.6,), _RAPIDOCR, min_score=0),
-    "recogniser": Model((1,), (1.6,), _RAPIDOCR, min_score=0, reranker="recogniser@built-in"),
+    "default": Model(zooms=(1, 0.6)),
+    "accurate": Model(zooms=(1, 0.6, 1.5, 0.3)),
+    # The baseline: one look, with RapidOCR's thresholds.
+    "recogniser": Model(
+        zooms=(1,),
+        margins=(1.6,),
+        thresholds=Thresholds(pixel=0.3, region=0.5, dilate=True),
+        votes=False,
+        min_score=0,
+        reranker="recogniser@built-in",
+    ),
 }
 
 
+@cache
+def coefficients_of(name: str) -> dict[str, float]:
+    return dict(orjson.loads(COEFFICIENTS_PATH.read_bytes()).get(name, {}))
+
+
 def digest_of(name: str) -> str:
-    """Changes with the model's row."""
-    return hashlib.sha256(repr(MODELS[name]).encode()).hexdigest()[:16]
+    """Changes with the model's row and its coefficients."""
+    return hashlib.sha256(repr((MODELS[name], coefficients_of(name))).encode()).hexdigest()[:16]

@@ -13,6 +13,9 @@ from wordsight.errors import BadImage, TooLarge
 from wordsight.formats import images
 from wordsight.formats.memory import room_for
 from wordsight.settings import Settings
+from wordsight_client.folders import IMAGE_SUFFIXES
+
+READABLE_SUFFIXES = (*IMAGE_SUFFIXES, ".pdf")
 
 _PDF_DPI = 200
 _PDF_MOST_PIXELS, _PDF_LONGEST_SIDE = 16_000_000, 40_000

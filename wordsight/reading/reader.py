@@ -1,4 +1,4 @@
-"""Reading one page: look at its lines, re-rank their words, choose among them, and put them in order."""
+"""Reading one page: look at its lines, re-rank their words, let the views vote, and put the winners in order."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,15 +6,18 @@ from typing import Any
 
 from wordsight.reading import recognisers
 from wordsight.reading.detector import detector
+from wordsight.reading.methods.evidence import evidence
 from wordsight.reading.methods.guesses import Sighting, guesses_of
-from wordsight.reading.methods.lines import Line, Span
+from wordsight.reading.methods.lines import Line, Span, parts_of
+from wordsight.reading.methods.proposals import Proposal, proposals_of
 from wordsight.reading.methods.reply import unread_boxes, words_of
-from wordsight.reading.methods.voting import first_readings
-from wordsight.reading.models import MODELS
+from wordsight.reading.methods.voting import Winner, first_readings, probabilities, vote
+from wordsight.reading.models import MODELS, coefficients_of
 from wordsight.reading.pages import is_pdf, render_page
 from wordsight.reading.schemas import ReadSpec
 from wordsight.reading.views import read_lines
 from wordsight.rerank.methods.context import Case
+from wordsight.rerank.methods.language import language
 from wordsight.rerank.methods.listwise import log_softmax
 from wordsight.rerank.methods.readings import Readings, expand, lexicon_of
 from wordsight.rerank.operations import RerankOptions, rerank_cases
@@ -22,6 +25,7 @@ from wordsight.store.store import Store
 
 _PHOTO = "photo"
 _WIDEST_SCENE = 4
+_WORTH_A_SCENE = 0.25
 
 
 def read_page(store: Store, spec: ReadSpec, file: bytes, number: int) -> dict[str, Any]:
@@ -36,15 +40,46 @@ def read_page(store: Store, spec: ReadSpec, file: bytes, number: int) -> dict[st
 def read_words(
     store: Store, spec: ReadSpec, lines: Sequence[Line], size: tuple[int, int], photo: bytes | None
 ) -> dict[str, Any]:
-    sightings = rerank(store, spec, [(line, span) for line in lines for span in line.spans], photo)
-    winners = first_readings(guesses_of(sightings))
+    if MODELS[spec.model].votes:
+        winners = _vote_twice(store, spec, lines, photo)
+    else:
+        spans = [(line, span) for line in lines for span in line.spans]
+        winners = first_readings(guesses_of(_rerank(store, spec, spans, photo)))
     kept = [winner for winner in winners if winner.score >= spec.min_score]
     dropped = [winner for winner in winners if winner.score < spec.min_score]
     words = words_of(kept, size, explain=spec.explain)
     return {"words": words, "unread": unread_boxes(lines, kept, dropped, size), "size": size}
 
 
-def rerank(store: Store, spec: ReadSpec, spans: Sequence[tuple[Line, Span]], photo: bytes | None) -> list[Sighting]:
+def sightings_of(store: Store, spec: ReadSpec, lines: Sequence[Line]) -> list[Sighting]:
+    """The words of every view, and their parts if they may be joined, re-ranked without the scene."""
+    spans = [(line, span) for line in lines for whole in line.spans for span in (whole, *parts_of(whole))]
+    return _rerank(store, spec, spans, None)
+
+
+def weigh(spec: ReadSpec, lines: Sequence[Line], sightings: Sequence[Sighting]) -> dict[Proposal, dict[str, float]]:
+    """Each proposed word with its evidence."""
+    known, lexicon = language(spec.lang), lexicon_of(tuple(spec.lexicon))
+    return {own: evidence(own, known, lexicon) for own in proposals_of(guesses_of(sightings), lines)}
+
+
+def _vote_twice(store: Store, spec: ReadSpec, lines: Sequence[Line], photo: bytes | None) -> list[Winner]:
+    """Describing the scene costs more than reading it, so it is asked only about what a first vote leaves open."""
+
+    def winners_of(sightings: Sequence[Sighting]) -> list[Winner]:
+        weighed = weigh(spec, lines, sightings)
+        return vote(list(weighed), probabilities(list(weighed.values()), coefficients_of(spec.model)))
+
+    winners = winners_of(sightings := sightings_of(store, spec, lines))
+    is_open = [winner for winner in winners if winner.score >= _WORTH_A_SCENE and winner.alternatives]
+    if not (photo and spec.scene_features and is_open):
+        return winners
+    asked = list(dict.fromkeys(sighting for winner in is_open for sighting in winner.sightings))
+    answered = dict(zip(asked, _rerank(store, spec, [(own.line, own.span) for own in asked], photo), strict=True))
+    return winners_of([answered.get(sighting, sighting) for sighting in sightings])
+
+
+def _rerank(store: Store, spec: ReadSpec, spans: Sequence[tuple[Line, Span]], photo: bytes | None) -> list[Sighting]:
     """With a `photo`, the scene may be asked."""
     options = RerankOptions(spec.reranker, spec.lang, tuple(spec.lexicon), spec.explain, spec.scene_features)
     lexicon, image = lexicon_of(options.lexicon), _PHOTO if photo else None

@@ -19,7 +19,7 @@ _SURE = 0.97
 _UPSIDE_DOWN = 0.9
 _COLUMN_ASPECT, _LONE_CHARACTER_ASPECT = 1.5, 4
 _SAME_WAY_AS_PAGE = 0.1
-"""The confidence that a reading must gain to run another way than the page: a 6 upside down is a good 9."""
+"""The confidence that a reading must gain to run another way than the page."""
 _CROPS_AT_ONCE = 256
 
 
@@ -98,8 +98,13 @@ class _Views:
         length, height = sides(corners)
         if height >= _COLUMN_ASPECT * length:
             turns = [1, 3] if height >= _LONE_CHARACTER_ASPECT * length else [0, 1, 3]
-        else:
-            turns = [0, 2] if self._detector.upside_down(cropped(self._page, corners)) >= _UPSIDE_DOWN else [0]
+        elif (
+            length >= _COLUMN_ASPECT * height
+            and self._detector.upside_down(cropped(self._page, corners)) >= _UPSIDE_DOWN
+        ):
+            turns = [0, 2]
+        else:  # A lone character runs as the page does: a 6 upside down is a good 9.
+            turns = [0]
         return [(self._page_turn + turn) % 4 for turn in turns]
 
     def _corners(self, number: int, turn: int, margin: float) -> Floats:

@@ -11,6 +11,7 @@ from wordsight_cli.lists import (
     explain_option,
     lang_option,
     lexicon_option,
+    min_score_option,
     print_candidates,
     read_lexicon,
 )
@@ -27,9 +28,7 @@ _ABOUT_OPTIONS = ("lang:", "model:", "WORDSIGHT_")
 @lang_option
 @lexicon_option
 @click.option("--model", metavar="NAME", help="`accurate` looks harder. Or any re-ranking model.  [default: default]")
-@click.option(
-    "--min-score", type=float, metavar="P", help="Drop words less likely than this to be right. 0 keeps them all."
-)
+@min_score_option
 @click.option(
     "--draw",
     type=click.Path(path_type=Path),
@@ -39,11 +38,13 @@ _ABOUT_OPTIONS = ("lang:", "model:", "WORDSIGHT_")
 @json_option
 def command(photos: tuple[Path, ...], lexicon: Path | None, draw: Path | None, **options: Any) -> None:
     """Read the words in photos, TIFFs and PDFs, or in folders of them."""
-    from wordsight_client.folders import IMAGE_SUFFIXES, image_files
+    from wordsight.reading.pages import READABLE_SUFFIXES
+    from wordsight_client.folders import image_files
 
-    suffixes = (*IMAGE_SUFFIXES, ".pdf")
     paths = [
-        path for given in photos for path in (image_files(given, suffixes=suffixes) if given.is_dir() else [given])
+        path
+        for given in photos
+        for path in (image_files(given, suffixes=READABLE_SUFFIXES) if given.is_dir() else [given])
     ]
     if not paths:
         raise BadInput(f"There is no image or PDF in {photos[0]}.")

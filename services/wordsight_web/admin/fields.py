@@ -10,6 +10,7 @@ from pydantic import BaseModel, RootModel
 from wordsight.encoders.specs import feature_names
 from wordsight.images import catalogue
 from wordsight.jobs.discovery import find_kind, kind_module
+from wordsight.reading.models import MODELS as READING_MODELS
 from wordsight.registry import service as registry
 from wordsight.schemas.jobs import Reference
 from wordsight.store import versions
@@ -111,6 +112,8 @@ def _stored_names(store: Store, name: str, task: str | None) -> list[str]:
 
 def model_names(store: Store, task: str) -> list[str]:
     """What a request can give as `model`: aliases, then trained versions, then the built-in models."""
+    if task == "read":
+        return list(dict.fromkeys([*READING_MODELS, *model_names(store, "rerank")]))
     listed = [model for model in registry.listing(store) if model["task"] == task]
     aliases = [alias for model in listed for alias in model["aliases"]]
     return list(

@@ -43,6 +43,11 @@ def stretch(corners: Floats, start: float, end: float) -> Floats:
     )
 
 
+def middle(corners: Floats) -> Floats:
+    """The middle half of a line's height."""
+    return turned(stretch(turned(corners, 1), 0.25, 0.75), -1)
+
+
 def box_of(corners: Floats, size: tuple[int, int]) -> Box:
     """The upright box around a shape, inside the page."""
     left, top = np.floor(corners.min(axis=0)).clip(0, np.array(size) - 1).astype(int).tolist()
@@ -70,3 +75,12 @@ def shared_areas(first: Sequence[Floats], second: Sequence[Floats]) -> list[dict
         areas = ((at, cv2.intersectConvexConvex(shape, second[at])[0]) for at in near)
         found.append({at: shared for at, shared in areas if shared > 0})
     return found
+
+
+def overlaps(first: Sequence[Floats], second: Sequence[Floats]) -> list[dict[int, float]]:
+    """As `shared_areas`, but as shares of the smaller shape."""
+    sizes = [area(other) for other in second]
+    return [
+        {at: shared / min(size, sizes[at]) for at, shared in own.items()}
+        for size, own in zip(map(area, first), shared_areas(first, second), strict=True)
+    ]

@@ -1,13 +1,15 @@
 """A line of text as a recogniser read it, and its words, each with its own lattice and place."""
 
-from dataclasses import dataclass
-from itertools import groupby
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
 from statistics import fmean
 
 import numpy as np
 
 from wordsight.encoders.arrays import Floats
 from wordsight.rerank.methods.beam import Lattice
+
+_FAINTEST_SPACE = 0.001
 
 
 @dataclass(frozen=True)
@@ -19,9 +21,11 @@ class Span:
     end: float
     confidences: list[float]
     """The recogniser's confidence in each character of its first reading."""
+    space: float = 1.0
+    """For a part of a word that was cut in two: the recogniser's probability of a space at the cut."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Line:
     """One crop of a region of text, read."""
 
@@ -54,6 +58,32 @@ def split_words(line: Lattice, frames_over_text: float) -> list[Span]:
             start, end = (min(frame / frames_over_text, 1.0) for frame in (frames[0], frames[-1] + 1))
             spans.append(Span(Lattice(steps, line.ctc), start, end, confidences))
     return spans
+
+
+def parts_of(span: Span) -> list[Span]:
+    """The recogniser often joins words, but it then gives a space some chance. Cut there, if there is such a place.
+
+    Numbers are never cut, nor is a word at its punctuation.
+    """
+    steps = span.lattice.steps
+    written = [at for at, step in enumerate(steps) if step[0][0]] if span.lattice.ctc else []
+    spaces = {}
+    for before, after in pairwise(written):
+        pair = steps[before][0][0] + steps[after][0][0]
+        is_one_character = after == before + 1 and pair[0] == pair[-1]
+        if pair.isalnum() and not pair.isdecimal() and not is_one_character:
+            spaces[(before + after + 1) // 2] = max(dict(step).get(" ", 0.0) for step in steps[before + 1 : after + 1])
+    least = max(_FAINTEST_SPACE, max(spaces.values(), default=0) / 5)
+    if not (cuts := {at: space for at, space in spaces.items() if space >= least}):
+        return []
+    cut = [step for at, step in enumerate(steps) for step in ([[(" ", 1.0)], step] if at in cuts else [step])]
+    length = span.end - span.start
+    return [
+        replace(
+            part, start=span.start + part.start * length, end=span.start + part.end * length, space=min(cuts.values())
+        )
+        for part in split_words(Lattice(cut, ctc=True), len(cut))
+    ]
 
 
 def pieces(text: str, recognised: str, span: Span) -> list[tuple[str, str, float, float]]:

@@ -26,15 +26,15 @@ def words_of(kept: Sequence[Winner], size: tuple[int, int], *, explain: bool) ->
     return [
         {
             "text": guess.text,
-            "score": score,
+            "score": round(score, 4),
             "box": list(box_of(guess.corners, size)),
             "recognised": guess.recognised,
             "line": number,
-            "alternatives": [{"text": text, "score": own} for text, own in alternatives.items()],
+            "alternatives": [{"text": text, "score": round(own, 4)} for text, own in alternatives.items()],
         }
         | ({"candidates": guess.sighting.candidates[:_EXPLAINED]} if explain else {})
         for number, line in enumerate(lines)
-        for guess, score, alternatives in (kept[at] for at in line)
+        for guess, score, alternatives, _ in (kept[at] for at in line)
     ]
 
 

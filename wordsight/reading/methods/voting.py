@@ -1,26 +1,56 @@
 """Choosing among the guesses that lie on the same text."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from wordsight.reading.methods.guesses import Guess
-from wordsight.rerank.methods.text import letters
+import numpy as np
+
+from wordsight.reading.methods.guesses import Guess, Sighting
+from wordsight.reading.methods.proposals import Proposal
+from wordsight.rerank.methods.listwise import Array
+
+_CLOSE = 0.1
+"""The least score of a second reading that is reported."""
+_MOST_ALTERNATIVES = 3
+_LEAST_LINE_CONFIDENCE = 0.5
 
 
 class Winner(NamedTuple):
     guess: Guess
     score: float
     alternatives: dict[str, float]
+    sightings: list[Sighting]
+    """Those that suggested it."""
+
+
+def probabilities(evidence: Sequence[Mapping[str, float]], coefficients: Mapping[str, float]) -> Array:
+    """A logistic model of being right. The coefficient `bias` has no feature."""
+    logits = [coefficients["bias"] + sum(coefficients[name] * value for name, value in own.items()) for own in evidence]
+    return np.asarray((1 + np.tanh(np.array(logits) / 2)) / 2)
+
+
+def vote(proposals: Sequence[Proposal], scores: Array) -> list[Winner]:
+    """From the best down, each proposal wins unless a rival already has."""
+    ranked = dict(sorted(zip(proposals, scores.tolist(), strict=True), key=lambda pair: -pair[1]))
+    winners: dict[Proposal, Winner] = {}
+    for proposal, score in ranked.items():
+        if not any(rival in winners for rival in proposal.rivals):
+            close = sorted((own for own in proposal.rivals if ranked[own] >= _CLOSE), key=lambda own: -ranked[own])
+            others = {own.best.text: ranked[own] for own in close if own.best.letters != proposal.best.letters}
+            alternatives = dict(list(others.items())[:_MOST_ALTERNATIVES])
+            winners[proposal] = Winner(proposal.best, score, alternatives, [own.sighting for own in proposal.guesses])
+    return list(winners.values())
 
 
 def first_readings(guesses: Sequence[Guess]) -> list[Winner]:
-    """With one view there is no vote. As in RapidOCR, lines of little confidence are left out."""
-    others: dict[object, dict[str, float]] = {}
+    """Without a vote, as in RapidOCR: all but the lines that the recogniser has little confidence in."""
+    others: defaultdict[Sighting, dict[str, float]] = defaultdict(dict)
     for guess in guesses:
-        if guess.rank and letters(guess.text):
-            others.setdefault(guess.sighting, {})[guess.text] = guess.probability
+        if guess.rank and guess.probability >= _CLOSE:
+            others[guess.sighting][guess.text] = guess.probability
     return [
-        Winner(guess, guess.probability, others.get(guess.sighting, {}))
+        Winner(guess, guess.probability, others[guess.sighting], [guess.sighting])
         for guess in guesses
-        if guess.rank == 0 and guess.sighting.line.confidence >= 0.5
+        if guess.rank == 0 and guess.sighting.line.confidence >= _LEAST_LINE_CONFIDENCE
     ]

@@ -1,12 +1,14 @@
 """The playground: read a photo's words, or compare two sentences, and see the reasons."""
 
+import io
 from base64 import b64encode
 from typing import Any
 
 from flask import Response, request
 
 from wordsight.errors import BadInput
-from wordsight.formats.images import probe
+from wordsight.reading.models import MODELS
+from wordsight.reading.pages import render_page
 from wordsight.reading.schemas import ReadOptions
 from wordsight.reading.service import read as read_photo
 from wordsight.rerank.methods.signals import SCENE_FEATURES
@@ -17,6 +19,7 @@ from wordsight_web.admin.fields import model_names
 from wordsight_web.admin.site import backend, page, parse, shown_in_page, site
 from wordsight_web.bodies import uploaded_image
 
+PAGES_SHOWN = 10
 EXAMPLE = {"first": "A man is playing a guitar on the street.", "second": "Un hombre toca el piano en la calle."}
 
 
@@ -31,25 +34,40 @@ def read() -> Response:
             found = _read(thumbnails.original(store, image_id))
         elif request.method == "POST":
             raise BadInput("Choose a photo.")
-    return page("read", models=model_names(store, "rerank"), **found)
+    return page("read", models=model_names(store, "read"), min_score=MODELS["default"].min_score, **found)
 
 
 def _read(data: bytes) -> dict[str, Any]:
     store = backend.store
     lexicon = [word.strip() for word in request.values.get("lexicon", "").split(",") if word.strip()]
     options = parse(ReadOptions, request.values, lexicon=lexicon, explain=True)
-    picture = thumbnails.shrink(data, store.settings, "large")
+    reading = read_photo(store, backend.infer, data, options)
     return {
-        "reading": read_photo(store, backend.infer, data, options),
-        "size": probe(data, store.settings),
-        "picture": f"data:image/jpeg;base64,{b64encode(picture).decode()}",
+        "reading": reading,
+        "pictures": [_picture(data, page) for page in range(len(reading["pages"]))[:PAGES_SHOWN]],
     }
+
+
+def _picture(data: bytes, number: int) -> str:
+    """The page as the recogniser saw it."""
+    with render_page(data, number, backend.store.settings) as picture:
+        picture.thumbnail((thumbnails.SIDES["large"],) * 2)
+        picture.info.clear()
+        picture.save(encoded := io.BytesIO(), "JPEG", quality=85)
+    return f"data:image/jpeg;base64,{b64encode(encoded.getvalue()).decode()}"
+
+
+@site.app_template_filter()
+def signals_of(word: dict[str, Any]) -> dict[str, float]:
+    """Those of the reading that the word came from, which after the vote need not be the re-ranker's first."""
+    chosen = next((own for own in word["candidates"] if word["text"] in own["text"].split()), word["candidates"][0])
+    return dict(chosen.get("signals") or {})
 
 
 @site.app_template_filter()
 def turned_on_scene(word: dict[str, Any]) -> bool:
     """Whether the recogniser's reading would have stood, had the picture around the word not been seen."""
-    signals = word["candidates"][0]["signals"]
+    signals = signals_of(word)
     blind = sum(share for name, share in signals.items() if name not in SCENE_FEATURES.values())
     return bool(blind <= 0 < sum(signals.values()))
 
