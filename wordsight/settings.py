@@ -73,6 +73,10 @@ class Settings(BaseSettings):
     """A Redis of its own for the shared cache."""
     cache_memory_mb: int = Field(default=128, ge=0)
     """Size of each process's own cache."""
+    search_memory_mb: int = Field(default=2048, gt=0)
+    """Memory for search indexes. Past it, those searched longest ago are let go."""
+    exact_search_rows: int = Field(default=50_000, ge=0)
+    """A collection with more rows is searched approximately, and its index is kept in the object store."""
     cache_shared_mb: int = Field(default=512, ge=0)
     """Memory use of the broker's Redis above which nothing more is cached in it."""
     cache_ttl_s: int = Field(default=86_400, gt=0)

@@ -112,9 +112,17 @@ class Client(Caller):
                 return self.submit("import-features", params | {"switch": True}, resume=True)
         return self.submit("import-features", params | {"switch": switch}, resume=True)
 
-    def search(self, text: str | None = None, **options: Any) -> list[Json]:
-        """By a text, or by `word`, `image` or `id`. Options: `collection`, `where`, `feature`, `limit`."""
+    def search(self, text: str | None = None, *, photo: "ImageSource | None" = None, **options: Any) -> list[Json]:
+        """The rows nearest to a text, `vector`, stored `image`, your `id`, or a `photo`, which is not stored.
+
+        With `word`, the rows that show it. Options: `collection`, `where`, `feature`, `limit`.
+        """
         options["where"] = conditions(options.get("where") or ()) or None
+        if photo is not None:
+            if given({"text": text} | {name: options.get(name) for name in ("word", "image", "id", "vector")}):
+                raise BadInput("Search by a photo or by something else, not by both.")
+            reply = self._send("POST", "/v1/search/photo", files={"file": image_file(photo)}, params=given(options))
+            return list(parsed(reply)["results"])
         return list(self.call("POST", "/v1/search", given({"text": text, **options}))["results"])
 
     def correct(self, image_id: str, corrections: Any = None, *, words: Any = None) -> Json:

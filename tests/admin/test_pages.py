@@ -12,7 +12,7 @@ from benchmarks.rig import Rig
 from tests.support.pages import Visitor
 from tests.support.pictures import add_pictures, add_vectors, jpeg, vector_of
 from wordsight.images import extraction
-from wordsight.store import features, images, keys, models
+from wordsight.store import features, images, keys, models, tables
 from wordsight.store.store import open_store
 from wordsight.words import groundings
 from wordsight_web.admin.pages.playground import turned_on_scene
@@ -134,10 +134,14 @@ def test_the_gallery_pages_through_a_collection(admin, store):
     assert re.findall(r"(\d+)\.jpg", first.text + second.text) == [f"{seed:03}" for seed in reversed(range(50))]
 
 
-def test_similar_images_start_with_the_image_itself(admin, store):
-    add_vectors(store, add_pictures(store, range(5)))
-    page = admin.post("/admin/images/like", file=(io.BytesIO(jpeg(3)), "mine.jpg"), collection="default")
-    assert re.search(r"Clear 003\.jpg 1\.00", page.text)
+def test_a_photo_is_searched_in_the_chosen_collection_and_not_stored(admin, store):
+    extraction.fill(store, extraction.targets(store, ["small"]), add_pictures(store, range(5)))
+    add_pictures(store, [1, 3], "chosen")
+    page = admin.post("/admin/images/like", file=(io.BytesIO(jpeg(3, (120, 80))), "mine.jpg"), collection="chosen")
+    assert re.search(r"Clear 003\.jpg [01]\.\d\d 001\.jpg 0\.\d\d$", page.text)
+    assert page.typed["collection"] == ["chosen"]
+    assert len(store.db.all(tables.images.select())) == 5
+    assert "not an image" in admin.post("/admin/images/like", file=(io.BytesIO(b"text"), "mine.jpg")).text
     page = admin.get("/admin/images", text="a dog")
     assert page.typed["text"] == ["a dog"]
     assert "Backfill siglip2" in page.text

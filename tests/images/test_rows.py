@@ -14,7 +14,7 @@ from tests.support.ingests import counts, sha
 from tests.support.pictures import add_vectors
 from tests.support.web import picture
 from wordsight.errors import BadInput, Conflict, NotFound
-from wordsight.images import catalogue, deletion, search
+from wordsight.images import catalogue, deletion
 from wordsight.jobs import control
 from wordsight.schemas.jobs import JobRequest
 from wordsight.store import counts as kept_counts
@@ -149,11 +149,7 @@ def test_an_id_in_two_collections_needs_one_named(shop, client, store):
     assert [(row["id"], row["features"]["resnet50"]["status"]) for row in found] == [("A", "present"), ("7", "missing")]
 
 
-@pytest.mark.parametrize("few", [0, 2000], ids=["by the index", "by the matching rows"])
-def test_search_gives_only_current_rows_that_meet_the_conditions(
-    both_modes, write, ingest, client, store, monkeypatch, few
-):
-    monkeypatch.setattr(search, "FEW_ROWS", few)
+def test_search_gives_only_current_rows_that_meet_the_conditions(both_modes, write, ingest, client, store):
     lines = [f"{seed},{write(f'{seed}.jpg', picture(seed))},{seed}" for seed in range(40)]
     ingest(write("all.csv", "\n".join(["id,path,price", *lines, "twin,0.jpg,0"])))
     add_vectors(store, [sha(picture(seed)) for seed in range(40)])

@@ -1,5 +1,6 @@
-"""Search after deletions, and under settings that name another model."""
+"""Search by each kind of query, after deletions, and under settings that name another model."""
 
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,7 +10,7 @@ import pytest
 from tests.support.pictures import add_pictures, add_vectors, jpeg, vector_of
 from wordsight.encoders.arrays import unit
 from wordsight.encoders.siglip import Siglip
-from wordsight.errors import NotFound
+from wordsight.errors import BadInput, NotFound
 from wordsight.images import deletion, extraction
 from wordsight.images.search import Query, SearchOptions, nearest_images
 from wordsight.store import features, images, serving, state
@@ -95,3 +96,30 @@ def test_a_text_is_encoded_by_the_model_of_the_stored_vectors(store, tmp_path, m
     nearest_images(store, SearchOptions("siglip2", None, 1), [Query(text="a cat")])
     siglip_vectors(store, ["cat"], extraction.spec_of(store, version))
     assert used == {(version.spec["model"], version.spec["revision"])}
+
+
+def test_a_vector_is_searched_by_its_direction(store, client, cli):
+    add_vectors(store, ids := add_pictures(store, range(5)))
+    (best,) = client.search(vector=3 * vector_of(ids[2]), feature="resnet50", limit=1)
+    assert (best["name"], best["score"]) == ("002.jpg", pytest.approx(1, abs=1e-3))
+    ran = cli("search", "--vector", json.dumps(vector_of(ids[4]).tolist()), "--feature", "resnet50", "--json")
+    assert ran.lines[0]["id"] == ids[4]
+    for vector, message in [
+        ([1, 2], "2 numbers, .* 16"),
+        ([0] * 16, "zeros"),
+        ([1e30], "less than"),
+    ]:
+        with pytest.raises(BadInput, match=message):
+            client.search(vector=vector, feature="resnet50")
+
+
+def test_a_photo_is_searched_and_not_stored(store, client, cli, tmp_path):
+    extraction.fill(store, extraction.targets(store, ["small"]), add_pictures(store, range(4)))
+    (photo := tmp_path / "new.jpg").write_bytes(jpeg(2, (120, 80)))
+    before = list(store.objects.scan(""))
+    assert cli("search", "--photo", photo, "--feature", "small", "--json").lines[0]["name"] == "002.jpg"
+    hits = client.search(photo=photo, feature="small", where=["name!=002.jpg", "name!=000.jpg"])
+    assert {hit["name"] for hit in hits} == {"001.jpg", "003.jpg"}
+    assert list(store.objects.scan("")) == before
+    with pytest.raises(BadInput, match="not an image"):
+        client.search(photo=b"text", feature="small")

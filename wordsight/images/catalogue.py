@@ -1,13 +1,14 @@
 """Questions about many images: which are selected, what holds them, and how many have a feature."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, Subquery, and_, exists, false, func, or_, select
 
+from wordsight.encoders.specs import stored
 from wordsight.errors import Conflict, NotFound
 from wordsight.images.schemas import ImagesQuery, Selection
 from wordsight.schemas.base import timestamp
@@ -23,7 +24,7 @@ MEMBER_FIELDS = ("id", "collection", "name", *rows.DESCRIBING)
 """The leading columns of `selected`, by the names that users see."""
 
 _GLOB_TO_LIKE = str.maketrans({"*": "%", "?": "_", "%": r"\%", "_": r"\_", "\\": r"\\"})
-_OWN_COLUMNS = {"id": members.c.external_id, "path": members.c.name} | {
+OWN_COLUMNS = {"id": members.c.external_id, "path": members.c.name} | {
     name: members.c[name] for name in MEMBER_FIELDS[2:]
 }
 
@@ -59,8 +60,8 @@ def selected(store: Store, selection: Selection, *, by_key: bool = False) -> Sel
 def _meeting_conditions(store: Store, selection: Selection) -> ColumnElement[bool]:
     """Each collection has its own columns and types. One that lacks a column has no row that meets its condition."""
     types = column_types(store, selection)
-    names = dict.fromkeys(chain(*types.values(), _OWN_COLUMNS))
-    used = {filters.parse(condition, names).column for condition in selection.where} - _OWN_COLUMNS.keys()
+    names = dict.fromkeys(chain(*types.values(), OWN_COLUMNS))
+    used = {filters.parse(condition, names).column for condition in selection.where} - OWN_COLUMNS.keys()
     alike = defaultdict(list)
     for collection_id, own in types.items():
         if used <= own.keys():
@@ -69,7 +70,7 @@ def _meeting_conditions(store: Store, selection: Selection) -> ColumnElement[boo
         false(),
         *(
             (members.c.collection_id + 0).in_(ids)
-            & filters.matching(store, members.c["columns"], types[ids[0]], selection.where, _OWN_COLUMNS)
+            & filters.matching(store, members.c["columns"], types[ids[0]], selection.where, OWN_COLUMNS)
             for ids in alike.values()
         ),
     )
@@ -191,6 +192,16 @@ def describe_collections(store: Store) -> list[dict[str, Any]]:
         }
         for key, name in store.db.all(select(collections.c.id, collections.c.name).order_by(collections.c.name))
     ]
+
+
+def commonest_vector(store: Store, collection: str | None, default: str, *, or_imported: bool = False) -> str:
+    """The vector feature that most of a collection's images have. `default` wins a tie."""
+    covered: Counter[str] = Counter()
+    for described in describe_collections(store):
+        covered.update(described["features"] if collection in (None, described["name"]) else {})
+    served = (known for known in versions.every(store) if known.served and (or_imported or not known.is_imported))
+    names = [version.name for version in served if stored(version.spec).output == "vector"]
+    return max([default, *names], key=covered.__getitem__)
 
 
 def describe_versions(store: Store) -> list[dict[str, Any]]:

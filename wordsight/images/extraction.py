@@ -116,6 +116,14 @@ def _extract(store: Store, wanted: Sequence[Version], ids: list[str]) -> dict[st
     return errors
 
 
+def value_of(store: Store, spec: ExtractorSpec, data: bytes) -> Any:
+    """A feature of an image file. Neither is stored."""
+    ((value,),) = _columns(store, [spec], [data])
+    if isinstance(value, BadInput):
+        raise value
+    return value
+
+
 def _columns(store: Store, specs: Sequence[ExtractorSpec], files: list[bytes]) -> Iterator[list[Any]]:
     """For each spec, each file's value or the reason why it has none."""
     from wordsight.encoders.extract import extract

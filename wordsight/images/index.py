@@ -1,135 +1,224 @@
-"""One collection's vectors of one feature version, held in memory in half precision and searched exactly."""
+"""Each collection's vectors of a feature version, in this process's memory and in step with the database.
 
-import os
+An index holds row ids and only proposes rows: a removed one stays in it for a while, so callers ask the database.
+"""
+
 import threading
-import time
-from collections.abc import Collection, Iterator, MutableMapping
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
-from cachetools import LRUCache
-from sqlalchemy import Select, func, or_, select
+import orjson
+import structlog
+from sqlalchemy import Select, func, select
 
-from wordsight.encoders.arrays import Floats, unit
+from wordsight.encoders.arrays import Array, Floats, unit
+from wordsight.errors import BadInput, NotFound, WordsightError
 from wordsight.images import catalogue
+from wordsight.images.cell_cache import CellCache
 from wordsight.images.schemas import Selection
-from wordsight.store import features, state, tables
+from wordsight.store import counts, features, ledger, saved_indexes, state, tables, versions
+from wordsight.store.sql import batched
 from wordsight.store.store import Store
-from wordsight.store.tables import members, shards
+from wordsight.store.tables import collections, members, search_indexes, shards
+from wordsight.store.vector_index import VectorIndex
 from wordsight.store.versions import Version
 from wordsight.turns import give_way, set_aside
 
-RECHECK_S = 60
-"""Rows can commit out of order, so a store that has changed is walked whole again, at most this often."""
+SLACK = 0.1
+"""An index is saved again once it has grown by this share, and rid of removed rows once they are this share of it."""
+_SHARDS_AT_ONCE = 16
 
-_indexes: MutableMapping[tuple[str, int, str | None], "Index"] = LRUCache(maxsize=4)
-_indexes_lock = threading.Lock()
+log = structlog.get_logger()
 
 
-class Hit(NamedTuple):
-    id: str
-    score: float
+class CollectionState(NamedTuple):
+    """While it stays the same, an index has nothing to take in."""
+
+    id: int
+    name: str
+    rows: int
+    vectors: int
+    newest_row: int
+    newest_shard: int
+
+
+def collection_states(store: Store, version: Version, name: str | None = None) -> list[CollectionState]:
+    """Of the collections that have any vector of this version."""
+    totals = tables.collection_counts.c
+    total = select(totals.total).where(totals.collection_id == collections.c.id)
+    figures = (
+        total.where(totals.counted == counts.ROWS),
+        total.where(totals.counted == version.id),
+        select(func.max(members.c.id)).where(members.c.collection_id == collections.c.id),
+        select(func.max(shards.c.id)).where(shards.c.version_id == version.id),
+    )
+    query = select(collections.c.id, collections.c.name, *(figure.scalar_subquery() for figure in figures))
+    found = (CollectionState(*row) for row in store.db.all(query.where(collections.c.name == name) if name else query))
+    return [collection for collection in found if collection.vectors]
 
 
 class Index:
-    def __init__(self, version: Version, collection: str | None) -> None:
-        self.lock = threading.Lock()
-        self._version, self._collection = version, collection
-        self._parts: list[Any] = []
-        """Searched side by side, since Faiss gives a single query only one thread."""
-        self._vectors: Any = None
-        self._ids: list[str] = []
-        """By row. The rows of removed images are not used again."""
-        self._entries: dict[str, int] = {}
-        self._newest = (0, 0)
-        """The newest shard and member at the last look."""
-        self._generations: dict[str, str] = {}
-        self._walk_at: float | None = 0
+    def __init__(self, version: Version, collection: CollectionState, exact_up_to: int) -> None:
+        self._version, self._collection, self._exact_up_to = version, collection, exact_up_to
+        self._lock = threading.Lock()
+        self.vectors = VectorIndex(exact_up_to)
+        self._cells = CellCache(collection.name)
+        self._followed: CollectionState | None = None
+        self._last_row = 0
+        """A collection's row ids rise in the order of commits, so no earlier row is still to come."""
+        self._shards: set[str] = set()
+        """The keys of those whose vectors have been taken in. Their ids do not rise in the order of commits."""
+        self._added = self._added_when_saved = 0
 
-    def nearest(self, queries: Floats, limit: int) -> list[list[Hit]]:
-        if not self._entries:
-            return [[] for _ in queries]
-        cosines, rows = self._vectors.search(queries, min(limit, len(self._entries)))
-        return [
-            [Hit(self._ids[row], round(min(cosine, 1.0), 4)) for row, cosine in zip(*found, strict=True)]
-            for found in zip(rows.tolist(), cosines.tolist(), strict=True)
-        ]
+    def nearest(
+        self, store: Store, now: CollectionState, query: Floats, count: int, where: Sequence[str], among: Array | None
+    ) -> tuple[Array, Floats]:
+        """The ids and cosines of rows that may meet the conditions; with `among`, only of those rows."""
+        if not self._lock.acquire(blocking=False):
+            with set_aside():
+                self._lock.acquire()
+        try:
+            if now != self._followed:
+                with set_aside():
+                    self.follow(store, now, lambda _: give_way())
+                    self._save_if_grown(store)
+            if (length := self.vectors.dimensions) not in (None, len(query)):
+                raise BadInput(f"vector: it has {len(query):,} numbers, and those of {self._version.name} {length:,}.")
+            if among is not None:
+                return self.vectors.nearest(query, count, np.isin(self.vectors.ids, among))
+            allowed = self._cells.may_meet(store, self.vectors.ids, where) if where else None
+            return self.vectors.nearest(query, count, allowed)
+        finally:
+            self._lock.release()
 
-    def refresh(self, store: Store) -> None:
-        """Take in what has arrived and what has been deleted since the last search."""
-        generations = state.group_generations(store)
-        groups = {group for group, _ in generations.items() ^ self._generations.items()}
-        highest = (select(func.coalesce(func.max(table.c.id), 0)).scalar_subquery() for table in (shards, members))
-        newest = tuple(store.db.all(select(*highest))[0])
-        is_due = self._walk_at is not None and time.monotonic() >= self._walk_at
-        if not is_due and not groups and newest == self._newest:
+    def follow(self, store: Store, now: CollectionState, after_step: Callable[[int], None]) -> None:
+        """Take in new rows, and the vectors that older rows have been given. `after_step` is told the size."""
+        if not self._last_row:
+            self.load(store)
+        listed = {row.key: row.id for row in store.db.all(select(shards).filter_by(version_id=self._version.id))}
+        stored = tables.features.c
+        for batch in batched(sorted(listed.keys() - self._shards), _SHARDS_AT_ONCE) if self._last_row else ():
+            in_shards = select(stored.entity).where(stored.shard_id.in_([listed[key] for key in batch]))
+            found = store.db.all(self._rows(store, by_key=True).where(members.c.image_id.in_(in_shards)))
+            is_held = np.isin([row.id for row in found], self.vectors.ids)
+            lacking = (row for row, held in zip(found, is_held, strict=True) if not held and row.id <= self._last_row)
+            for rows in batched(lacking):
+                self._add(store, rows)
+                after_step(len(self.vectors.ids))
+        self._shards = set(listed)
+        for page in catalogue.pages(store, self._rows(store).where(members.c.id > self._last_row)):
+            self._add(store, page)
+            self._last_row = page[-1].id
+            after_step(len(self.vectors.ids))
+        damaged = select(stored.shard_id).where(stored.error == features.DAMAGED, stored.version_id == self._version.id)
+        if unread := {row.key for row in store.db.all(select(shards.c.key).where(shards.c.id.in_(damaged)))}:
+            # They may come back, which raises the count of vectors from what finding them damaged has left.
+            self._shards -= unread
+            left = collection_states(store, self._version, now.name)
+            now = now._replace(vectors=left[0].vectors if left else 0)
+        if len(self.vectors.ids) > (1 + SLACK) * now.rows:
+            self.drop_removed(store)
+        self._followed = now
+
+    def _rows(self, store: Store, *, by_key: bool = False) -> Select[*tuple[Any, ...]]:
+        chosen = catalogue.selected(store, Selection(collection=self._collection.name), by_key=by_key)
+        return chosen.with_only_columns(members.c.id, members.c.image_id)
+
+    def _add(self, store: Store, rows: list[Any]) -> None:
+        found = features.get(store, self._version, [row.image_id for row in rows])
+        if rows := [row for row in rows if isinstance(found.get(row.image_id), np.ndarray)]:
+            self.vectors.add(np.array([row.id for row in rows]), unit(np.stack([found[row.image_id] for row in rows])))
+            self._added += len(rows)
+
+    def drop_removed(self, store: Store) -> bool:
+        """Returns whether there were any such rows."""
+        current = np.isin(self.vectors.ids, row_ids(store, self._rows(store)))
+        if not current.all():
+            self.vectors.keep(current)
+            self._cells = CellCache(self._collection.name)
+        return not current.all()
+
+    def load(self, store: Store) -> None:
+        """Start from the saved index, if there is one that can be read."""
+        while (saved := self._saved(store)) and saved.rows > self._exact_up_to:
+            with suppress(NotFound):
+                parts = saved_indexes.parts(store, saved)
+                notes, self.vectors = orjson.loads(next(parts)), VectorIndex.from_parts(parts, self._exact_up_to)
+                # In a copy of the store, the ids of the last rows may have been given out again, if they were deleted.
+                older = select(members.c.id).filter_by(collection_id=self._collection.id)
+                older = older.where(members.c.id <= notes["last_row"], members.c.created_at <= saved.created_at)
+                self._last_row = last.id if (last := store.db.first(older.order_by(members.c.id.desc()))) else 0
+                if self._last_row < notes["last_row"]:
+                    self.vectors.keep(self.vectors.ids <= self._last_row)
+                self._shards = set(notes["shards"])
+                self._added = self._added_when_saved = saved.added
+                return
+            with store.db.write() as connection:
+                saved_indexes.remove_rows(connection, search_indexes.c.key == saved.key)
+
+    def _saved(self, store: Store) -> Any:
+        return saved_indexes.find(store, self._collection.id, self._version.id)
+
+    def save(self, store: Store) -> list[str]:
+        """Returns the keys to purge."""
+        self.drop_removed(store)
+        self._added_when_saved = self._added
+        notes = orjson.dumps({"last_row": self._last_row, "shards": sorted(self._shards)})
+        columns = {"collection_id": self._collection.id, "version_id": self._version.id}
+        columns |= {"rows": len(self.vectors.ids), "added": self._added}
+        return saved_indexes.save(store, columns, chain([notes], self.vectors.to_parts()))
+
+    def _save_if_grown(self, store: Store) -> None:
+        least = SLACK * len(self.vectors.ids)
+        if len(self.vectors.ids) <= self._exact_up_to or self._added - self._added_when_saved <= least:
             return
-        chosen = catalogue.selected(store, Selection(collection=self._collection))
-        chosen = chosen.with_only_columns(members.c.id, members.c.image_id)
-        with set_aside():
-            if groups:
-                self._remove(groups)
-            if is_due:
-                self._add(store, chosen)
-                self._walk_at = None
-            else:
-                for changed in self._changes(groups):
-                    self._add(store, chosen.where(changed))
-                self._walk_at = self._walk_at or time.monotonic() + RECHECK_S
-        self._newest, self._generations = newest, generations
+        if (saved := self._saved(store)) and abs(self._added - saved.added) <= least:  # Another replica was first.
+            self._added_when_saved = saved.added
+            return
+        try:
+            ledger.purge(store, self.save(store))
+        except (OSError, WordsightError) as error:  # A full disk must not stop searches.
+            log.warning("a search index was not saved", cause=str(error))
 
-    def _changes(self, groups: Collection[str]) -> Iterator[Any]:
-        """Conditions on `members` that between them find every image that the index may lack."""
-        if groups:
-            yield or_(*(members.c.image_id.between(group, f"{group}z") for group in groups))
-        new_shards = select(shards.c.id).where(shards.c.id > self._newest[0], shards.c.version_id == self._version.id)
-        yield members.c.image_id.in_(select(tables.features.c.entity).where(tables.features.c.shard_id.in_(new_shards)))
-        yield members.c.id > self._newest[1]
 
-    def _add(self, store: Store, chosen: Select[*tuple[Any, ...]]) -> None:
-        for page in catalogue.pages(store, chosen):
-            found = features.get(
-                store, self._version, [row.image_id for row in page if row.image_id not in self._entries]
+def row_ids(store: Store, chosen: Select[*tuple[Any, ...]]) -> Array:
+    """Of a `catalogue.selected` query."""
+    pages = store.db.pages(chosen.with_only_columns(members.c.id), members.c.id, 50_000)
+    return np.fromiter((row[0] for page in pages for row in page), np.int64)
+
+
+_held: dict[tuple[str, int, int], Index] = {}
+_held_lock = threading.Lock()
+
+
+def indexes_of(store: Store, version: Version, wanted: Sequence[CollectionState]) -> list[Index]:
+    """This process's own. Those that were searched longest ago are let go while all take too much memory."""
+    keys = [(state.cache_namespace(store), version.id, collection.id) for collection in wanted]
+    with _held_lock:
+        for key, collection in zip(keys, wanted, strict=True):
+            _held[key] = (
+                _held.pop(key) if key in _held else Index(version, collection, store.settings.exact_search_rows)
             )
-            if fresh := {key: value for key, value in found.items() if isinstance(value, np.ndarray)}:
-                matrix = unit(np.stack(list(fresh.values())))
-                rows = range(len(self._ids), len(self._ids) + len(fresh))
-                if self._vectors is None:
-                    self._create(matrix.shape[1])
-                self._vectors.add_with_ids(matrix, np.array(rows))
-                self._ids += fresh
-                self._entries |= zip(fresh, rows, strict=True)
-            give_way()
-
-    def _remove(self, groups: Collection[str]) -> None:
-        doubtful = [image_id for image_id in self._entries if state.group_of(image_id) in groups]
-        if rows := [self._entries.pop(image_id) for image_id in doubtful]:
-            for part in self._parts:
-                part.remove_ids(np.array(rows))
-            self._vectors.syncWithSubIndexes()
-
-    def _create(self, dimensions: int) -> None:
-        import faiss
-
-        self._vectors = faiss.IndexShards(dimensions, True)
-        self._vectors.successive_ids, self._vectors.metric_type = False, faiss.METRIC_INNER_PRODUCT
-        for _ in range(min(os.cpu_count() or 1, 8)):
-            self._parts.append(faiss.index_factory(dimensions, "IDMap,SQfp16", faiss.METRIC_INNER_PRODUCT))
-            self._vectors.add_shard(self._parts[-1])
+        excess = sum(index.vectors.size_bytes for index in _held.values()) - (store.settings.search_memory_mb << 20)
+        while excess > 0 and len(_held) > len(keys):
+            excess -= _held.pop(next(iter(_held))).vectors.size_bytes
+        return [_held[key] for key in keys]
 
 
-@contextmanager
-def current_index(store: Store, version: Version, collection: str | None) -> Iterator[Index]:
-    """Up to date, and this thread's alone. Searches of other indexes go on while it is built."""
-    key = state.cache_namespace(store), version.id, collection
-    with _indexes_lock:
-        index = _indexes.setdefault(key, Index(version, collection))
-    if not index.lock.acquire(blocking=False):
-        with set_aside():
-            index.lock.acquire()
-    try:
-        index.refresh(store)
-        yield index
-    finally:
-        index.lock.release()
+def tidy_saved(store: Store) -> None:
+    """Release the saved indexes that nothing needs, and rewrite those that hold removed rows."""
+    known = {version.id: version for version in versions.every(store)}
+    for saved in store.db.all(select(search_indexes)):
+        states = collection_states(store, version := known[saved.version_id]) if saved.version_id in known else []
+        now = next((collection for collection in states if collection.id == saved.collection_id), None)
+        if now and now.rows > store.settings.exact_search_rows:
+            index = Index(version, now, 0)
+            index.load(store)
+            if index.drop_removed(store) or len(index.vectors.ids) < saved.rows:
+                index.save(store)
+        else:
+            with store.db.write() as connection:
+                saved_indexes.remove_rows(connection, search_indexes.c.key == saved.key)

@@ -207,14 +207,17 @@ class Deleted(Schema):
     """Images that no collection holds any more, and that are now gone."""
 
 
-class SearchRequest(Schema):
-    text: Text | None = None
-    """In any language. Images whose stored `text` says it rank higher."""
-    word: Text | None = None
-    """Only images whose stored `text` holds this word, or all these words, whatever their case and accents."""
-    image: ImageId | None = None
-    id: RowId | None = None
-    """Your id of a row, to search by its picture."""
+def _not_zero(vector: list[float]) -> list[float]:
+    if not any(vector):
+        raise ValueError("it is all zeros, and so is near nothing")
+    return vector
+
+
+_Number = Annotated[float, Field(gt=-MAX_MAGNITUDE, lt=MAX_MAGNITUDE)]
+_Vector = Annotated[list[_Number], Field(min_length=1, max_length=MAX_DIMENSIONS), AfterValidator(_not_zero)]
+
+
+class SearchScope(Schema):
     collection: Name | None = None
     where: Where = []
     """Only rows that meet all these conditions, such as `price<10`."""
@@ -222,10 +225,22 @@ class SearchRequest(Schema):
     """The vectors to compare. Text can be compared only with `siglip2`."""
     limit: int = Field(default=20, ge=1, le=1000)
 
+
+class SearchRequest(SearchScope):
+    text: Text | None = None
+    """In any language. Images whose stored `text` says it rank higher."""
+    word: Text | None = None
+    """Only images whose stored `text` holds this word, or all these words, whatever their case and accents."""
+    image: ImageId | None = None
+    id: RowId | None = None
+    """Your id of a row, to search by its picture."""
+    vector: _Vector | None = None
+    """From the model that made the feature, and of the same length."""
+
     @model_validator(mode="after")
     def _has_one_query(self) -> Self:
-        if sum(query is not None for query in (self.text, self.word, self.image, self.id)) != 1:
-            raise ValueError("give either text or image, or id, or word")
+        if sum(query is not None for query in (self.text, self.word, self.image, self.id, self.vector)) != 1:
+            raise ValueError("give either text or image, or id, word or vector")
         return self
 
 
@@ -335,3 +350,9 @@ class DuplicatesParams(Selection):
     """Each image is compared with so many of its nearest."""
     feature: Name | None = None
     """The vectors that find the nearest. Default: those that most of the images have, or else `resnet50`."""
+
+
+class IndexParams(Schema):
+    collection: Name | None = None
+    """Default: every collection that is too large to search exactly."""
+    feature: Name = "siglip2"

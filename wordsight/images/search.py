@@ -1,15 +1,15 @@
-"""The images nearest by cosine to a text, to a stored image or to a vector."""
+"""The images nearest by cosine to a text, a stored image, a photo or a vector."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import Select
 
-from wordsight.encoders.arrays import Floats, unit
+from wordsight.encoders.arrays import Array, Floats, unit
 from wordsight.encoders.siglip import Siglip
 from wordsight.errors import BadInput
 from wordsight.images import catalogue, extraction
-from wordsight.images.index import Hit, Index, current_index
+from wordsight.images.index import collection_states, indexes_of, row_ids
 from wordsight.images.schemas import Selection
 from wordsight.inference.operations import operation
 from wordsight.store import features, versions
@@ -19,8 +19,8 @@ from wordsight.store.tables import members
 from wordsight.store.versions import Version
 from wordsight.turns import give_way
 
-FEW_ROWS = 2000
-"""Conditions that leave no more than this are met by comparing with each of those rows."""
+_MOST_CHECKED = 5000
+"""If so many rows from the index are not enough, the database lists all the rows that qualify."""
 
 
 class SearchOptions(NamedTuple):
@@ -37,35 +37,78 @@ class SearchOptions(NamedTuple):
 
 
 class Query(NamedTuple):
-    """One of the three."""
+    """One of the four."""
 
     text: str | None = None
     image: str | None = None
     vector: Floats | None = None
+    photo: bytes | None = None
+
+
+class Hit(NamedTuple):
+    id: str
+    score: float
 
 
 def _cost_s(_options: SearchOptions, query: Query) -> float:
-    return 0.05 + 0.0005 * len(query.text or "")
+    return 0.25 if query.photo is not None else 0.05 + 0.0005 * len(query.text) if query.text else 0.02
 
 
 @operation(_cost_s)
 def nearest_images(store: Store, options: SearchOptions, queries: list[Query]) -> list[list[Hit]]:
     version = versions.lookup(store, options.feature)
-    # First, since an unknown collection must not push a good index out of memory.
-    held = catalogue.selected(store, options.selection, by_key=True).with_only_columns(members.c.image_id)
-    vectors = unit(np.stack([_query_vector(store, version, query) for query in queries]))
+    search = _Search(store, version, options)
+    vectors = [unit(_query_vector(store, version, query)) for query in queries]
     if options.among:
-        return _nearest_among(store, version, list(options.among), vectors, options.limit)
-    if options.where:
-        matching = catalogue.selected(store, options.selection).with_only_columns(members.c.image_id)
-        if len(few := store.db.all(matching.limit(FEW_ROWS + 1))) <= FEW_ROWS:
-            return _nearest_among(store, version, [row.image_id for row in few], vectors, options.limit)
-    with current_index(store, version, options.collection) as index:
-        firsts = index.nearest(vectors, 2 * options.limit)
-        return [
-            _still_held(store, held, index, vector, hits, options.limit)
-            for vector, hits in zip(vectors, firsts, strict=True)
-        ]
+        return _nearest_among(store, version, list(options.among), np.stack(vectors), options.limit)
+    return [search.nearest(vector) for vector in vectors]
+
+
+class _Search:
+    """The indexes propose rows, and the database says which of them are still there and meet the conditions."""
+
+    def __init__(self, store: Store, version: Version, options: SearchOptions) -> None:
+        self._store, self._options = store, options
+        self._held = catalogue.selected(store, options.selection, by_key=True)
+        self._collections = collection_states(store, version, options.collection)
+        self._indexes = indexes_of(store, version, self._collections)
+        self._qualifying: Array | None = None
+
+    def nearest(self, query: Floats) -> list[Hit]:
+        limit = self._options.limit
+        asked = 2 * limit + 8
+        while True:
+            found: dict[str, float] = {}
+            proposed = self._proposed(query, asked)
+            for image_id, cosine in self._confirmed(proposed):
+                found.setdefault(image_id, _score(cosine))
+                if len(found) == limit:
+                    break
+            if len(found) == limit or len(proposed) < asked:
+                return [Hit(*hit) for hit in found.items()]
+            if (asked := 16 * asked) > _MOST_CHECKED and self._qualifying is None:
+                self._qualifying = row_ids(self._store, catalogue.selected(self._store, self._options.selection))
+                asked //= 16
+
+    def _proposed(self, query: Floats, count: int) -> list[tuple[int, float]]:
+        """Row ids with their cosines, best first."""
+        rows: list[tuple[int, float]] = []
+        for index, now in zip(self._indexes, self._collections, strict=True):
+            ids, cosines = index.nearest(self._store, now, query, count, self._options.where, self._qualifying)
+            rows += zip(ids.tolist(), cosines.tolist(), strict=True)
+            give_way()
+        return sorted(rows, key=lambda row: (-row[1], row[0]))[:count]
+
+    def _confirmed(self, proposed: list[tuple[int, float]]) -> Iterator[tuple[str, float]]:
+        held = self._held.with_only_columns(members.c.id, members.c.image_id)
+        for batch in batched(proposed):
+            rows = self._store.db.all(held.where(members.c.id.in_([row_id for row_id, _ in batch])))
+            image_of = {row.id: row.image_id for row in rows}
+            yield from ((image_of[row_id], cosine) for row_id, cosine in batch if row_id in image_of)
+
+
+def _score(cosine: float) -> float:
+    return round(min(max(cosine, -1.0), 1.0), 4)
 
 
 def _nearest_among(store: Store, version: Version, ids: list[str], queries: Floats, limit: int) -> list[list[Hit]]:
@@ -74,36 +117,18 @@ def _nearest_among(store: Store, version: Version, ids: list[str], queries: Floa
         return [[] for _ in queries]
     keys, cosines = list(found), queries @ unit(np.stack(list(found.values()))).T
     return [
-        [Hit(keys[at], round(min(float(row[at]), 1.0), 4)) for at in np.argsort(-row, kind="stable")[:limit]]
-        for row in cosines
+        [Hit(keys[at], _score(float(row[at]))) for at in np.argsort(-row, kind="stable")[:limit]] for row in cosines
     ]
 
 
-def _still_held(
-    store: Store, held: Select[*tuple[Any, ...]], index: Index, query: Floats, hits: list[Hit], limit: int
-) -> list[Hit]:
-    """The index knows nothing of conditions or removed rows, so it is asked for more until enough are left."""
-    asked = 2 * limit
-    while True:
-        kept: list[Hit] = []
-        for batch in batched(hits):
-            wanted = {
-                row.image_id for row in store.db.all(held.where(members.c.image_id.in_([hit.id for hit in batch])))
-            }
-            if len(kept := kept + [hit for hit in batch if hit.id in wanted]) >= limit:
-                return kept[:limit]
-            give_way()
-        if len(hits) < asked:
-            return kept
-        (hits,) = index.nearest(query[None], asked := 16 * asked)
-
-
 def _query_vector(store: Store, version: Version, query: Query) -> Floats:
-    if query.vector is not None:
-        return query.vector
     spec = extraction.spec_of(store, version)
     if spec.output != "vector":
         raise BadInput(f"feature: {version.name} is not a vector, so it cannot be searched.")
+    if query.vector is not None:
+        return query.vector
+    if query.photo is not None:
+        return np.asarray(extraction.value_of(store, spec, query.photo), np.float32)
     if query.image:
         if isinstance(stored := features.get(store, version, [query.image]).get(query.image), np.ndarray):
             return stored

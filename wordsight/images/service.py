@@ -2,11 +2,13 @@
 
 from typing import Any
 
+import numpy as np
+
 from wordsight.encoders.specs import feature_names
 from wordsight.errors import BadImage, BadInput, TooLarge
 from wordsight.images import catalogue, extraction, row_service
 from wordsight.images.operations import extract_features
-from wordsight.images.schemas import FeaturesRequest, SearchRequest, UploadQuery
+from wordsight.images.schemas import FeaturesRequest, SearchRequest, SearchScope, UploadQuery
 from wordsight.images.search import Query, SearchOptions, nearest_images
 from wordsight.inference.operations import Infer
 from wordsight.store import images, serving, versions
@@ -67,10 +69,15 @@ def entry(version: str | None, value: Any) -> dict[str, Any]:
 
 
 def search(store: Store, infer: Infer, request: SearchRequest) -> dict[str, Any]:
-    feature = versions.lookup(store, request.feature).reference
     image = row_service.image_of(store, request.collection, request.id) if request.id else request.image
-    options = SearchOptions(feature, request.collection, request.limit, tuple(request.where))
-    (hits,) = infer(nearest_images, options, [Query(request.text, image)])
+    vector = np.array(request.vector, np.float32) if request.vector else None
+    return nearest_rows(store, infer, request, Query(request.text, image, vector))
+
+
+def nearest_rows(store: Store, infer: Infer, scope: SearchScope, query: Query) -> dict[str, Any]:
+    feature = versions.lookup(store, scope.feature).reference
+    options = SearchOptions(feature, scope.collection, scope.limit, tuple(scope.where))
+    (hits,) = infer(nearest_images, options, [query])
     scores = {hit.id: hit.score for hit in hits}
-    found = catalogue.rows_of_images(store, options.selection, list(scores), request.limit)
+    found = catalogue.rows_of_images(store, options.selection, list(scores), scope.limit)
     return {"results": [row | {"score": scores[row["id"]]} for row in found]}

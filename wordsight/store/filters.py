@@ -56,14 +56,29 @@ def matching(
     tests = []
     for condition in (parse(text, {**types, **fields}) for text in conditions):
         kind = types.get(condition.column, "text")
-        if condition.column in types:
-            cell = (_sqlite_cell if store.db.is_embedded else _postgresql_cell)(kept, condition.column, kind)
-        else:
-            cell = fields[condition.column]
+        cell = cell_of(store, kept, types, fields, condition.column)
         if not is_numeric(kind) and not store.db.is_embedded and condition.operator in _COMPARISONS:
             cell = cell.collate("C")
         tests.append(_test(cell, kind, condition))
     return and_(true(), *tests)
+
+
+def cell_of(
+    store: Store, kept: ColumnElement[Any], types: Types, fields: Mapping[str, ColumnElement[str]], column: str
+) -> ColumnElement[Any]:
+    """A number if the column's type is numeric, and otherwise text."""
+    if column not in types:
+        return fields[column]
+    return (_sqlite_cell if store.db.is_embedded else _postgresql_cell)(kept, column, types[column])
+
+
+def operands(kind: ColumnType, condition: Condition) -> list[Any]:
+    """The value that cells are compared with, or each spelling that they may equal. An empty cell is meant by none."""
+    if condition.operator in _COMPARISONS:
+        return [_value(kind, condition)]
+    if condition.value and kind == "text":
+        return list({condition.value, *(unicodedata.normalize(form, condition.value) for form in ("NFC", "NFD"))})
+    return [_value(kind, condition)] if condition.value else []
 
 
 def _test(cell: ColumnElement[Any], kind: ColumnType, condition: Condition) -> ColumnElement[bool]:
@@ -75,12 +90,10 @@ def _test(cell: ColumnElement[Any], kind: ColumnType, condition: Condition) -> C
             )
         test: ColumnElement[bool] = compare(cell, literal(_value(kind, condition)))
         return test
-    if not condition.value:
-        equal = func.coalesce(cast(cell, String), "") == ""
-    elif kind == "text":
-        equal = cell.in_({condition.value, *(unicodedata.normalize(form, condition.value) for form in ("NFC", "NFD"))})
+    if values := operands(kind, condition):
+        equal: ColumnElement[bool] = cell.in_([literal(value) for value in values])
     else:
-        equal = cell == literal(_value(kind, condition))
+        equal = func.coalesce(cast(cell, String), "") == ""
     return equal.is_not(true()) if condition.operator == "!=" else equal
 
 

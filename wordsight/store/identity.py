@@ -21,6 +21,7 @@ UNFINISHED_COPY = "unfinished copy"
 KEY_COLUMNS: dict[str, Column[str]] = {
     "images/": tables.images.c.location,
     "shards/": tables.shards.c.key,
+    "indexes/": tables.search_indexes.c.key,
     "files/": tables.files.c.key,
     "models/": tables.models.c.key,
 }

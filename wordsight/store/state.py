@@ -58,11 +58,6 @@ def image_generations(store: Store, image_ids: Iterable[str]) -> list[str]:
     return [namespace + values.get(_GROUP + group_of(image_id), "") for image_id in image_ids]
 
 
-def group_generations(store: Store) -> dict[str, str]:
-    """The generation of each group that has had a deletion."""
-    return {name.removeprefix(_GROUP): value for name, value in store.recent(_load).items() if name.startswith(_GROUP)}
-
-
 def next_generation(connection: Connection, image_ids: Iterable[str]) -> None:
     """Call it when these images, or any of their names or values, are removed or replaced."""
     connection.execute(state.delete().where(state.c.name == "generation"))

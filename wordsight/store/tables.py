@@ -248,6 +248,21 @@ image_words = Table(
     sqlite_with_rowid=False,
 )
 
+# An index outlives its collection until `compact`, as the vectors in shards do.
+search_indexes = Table(
+    "search_indexes",
+    metadata,
+    Column("collection_id", BigInteger, primary_key=True),
+    Column("version_id", BigInteger, primary_key=True),
+    Column("key", String, nullable=False),
+    # The start, length and checksum of each part of the object.
+    Column("parts", Json, nullable=False),
+    Column("rows", BigInteger, nullable=False),
+    # How many vectors it has ever taken in, by which a process tells how far behind its own it is.
+    Column("added", BigInteger, nullable=False),
+    created_at(),
+)
+
 groundings = Table(
     "groundings",
     metadata,

@@ -9,13 +9,16 @@ from wordsight.images.schemas import (
     FeatureVersions,
     SearchRequest,
     SearchResponse,
+    SearchScope,
     SwitchRequest,
 )
-from wordsight.images.service import look_up
+from wordsight.images.search import Query
+from wordsight.images.service import look_up, nearest_rows
 from wordsight.reading.stored.search import search
 from wordsight.store import versions
 from wordsight.words.service import word_features
 from wordsight_web.backend import Backend
+from wordsight_web.bodies import uploaded_image
 from wordsight_web.routing import route
 
 
@@ -46,5 +49,12 @@ def switch_feature_version(backend: Backend, name: str, body: SwitchRequest) -> 
 
 @route("POST", "/v1/search", scope="score", reply=SearchResponse)
 def search_images(backend: Backend, body: SearchRequest) -> dict[str, Any]:
-    """The stored images nearest to a text or to another image, or those that show a word."""
+    """The stored images nearest to a text, a stored image or a vector, or those that show a word."""
     return search(backend.store, backend.infer, body)
+
+
+@route("POST", "/v1/search/photo", scope="score", reply=SearchResponse, upload="image")
+def search_by_photo(backend: Backend, query: SearchScope) -> dict[str, Any]:
+    """The stored images nearest to a photo. The photo is not stored."""
+    _, photo = uploaded_image(backend.store.settings)
+    return nearest_rows(backend.store, backend.infer, query, Query(photo=photo))

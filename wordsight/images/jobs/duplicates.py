@@ -1,6 +1,6 @@
 """`duplicates`: group the images that are resized, recompressed or lightly cropped copies of one another."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,9 +14,8 @@ from wordsight.images.methods.grouping import groups
 from wordsight.images.schemas import DuplicatesParams
 from wordsight.jobs.kind import Item, Kind, Step
 from wordsight.jobs.run import Run
-from wordsight.store import tables, versions
+from wordsight.store import tables
 from wordsight.store.sql import batched
-from wordsight.store.store import Store
 from wordsight.store.tables import members
 
 DEFAULT_FEATURE = "resnet50"
@@ -27,23 +26,15 @@ def plan(run: Run, params: DuplicatesParams) -> Iterator[Item]:
     chosen = catalogue.selected(run.store, params)
     if not run.store.db.first(chosen):
         raise BadInput("There are no images to compare. Ingest some, or choose other rows.")
-    version = extraction.as_served(run.store, params.feature or _most_extracted(run.store, params.collection))
+    # Any vector serves, since the pixels decide.
+    feature = params.feature or catalogue.commonest_vector(run.store, params.collection, DEFAULT_FEATURE)
+    version = extraction.as_served(run.store, feature)
     if stored(version.spec).output != "vector":
         raise BadInput(f"feature: {version.name} is not a vector.")
     ready = catalogue.has(fix_versions(run, [version.reference]))
     yield from already_extracted(run, chosen.where(ready))
     for page in catalogue.pages(run.store, chosen.where(~ready)):
         yield from (Item(row.name, {"id": row.image_id}, key=row.image_id) for row in page)
-
-
-def _most_extracted(store: Store, collection: str | None) -> str:
-    """Any vector serves, since the pixels decide. So the one that leaves least to extract is taken."""
-    covered: Counter[str] = Counter()
-    for described in catalogue.describe_collections(store):
-        covered.update(described["features"] if collection in (None, described["name"]) else {})
-    served = (version for version in versions.every(store) if version.served and not version.is_imported)
-    names = [version.name for version in served if stored(version.spec).output == "vector"]
-    return max([DEFAULT_FEATURE, *names], key=covered.__getitem__)
 
 
 def finish(run: Run, params: DuplicatesParams) -> dict[str, Any]:

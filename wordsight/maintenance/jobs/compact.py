@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
+from wordsight.images import index
 from wordsight.jobs.dispatch import active_jobs
 from wordsight.jobs.kind import Kind
 from wordsight.jobs.run import Run
@@ -57,6 +58,9 @@ def compact(run: Run, params: CompactParams) -> dict[str, Any]:
     run.report(stage="merging shards")
     dropped = compaction.drop_superseded_versions(store) if params.drop_versions else []
     freed = compaction.merge_shards(store, purge)
+    run.report(stage="taking removed rows out of search indexes")
+    index.tidy_saved(store)
+    purge()
     return {
         "versions_dropped": dropped,
         "shard_bytes_freed": 0 if unknown else freed,

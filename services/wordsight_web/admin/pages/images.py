@@ -1,14 +1,15 @@
 """Images: the gallery, search, and a page for each."""
 
+import base64
 from typing import Any
 
 from flask import Response, flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
-from wordsight.encoders.specs import stored
 from wordsight.images import catalogue, deletion
-from wordsight.images.schemas import FeaturesRequest, ImagesQuery, SearchRequest, UploadQuery
-from wordsight.images.service import look_up, upload
+from wordsight.images.schemas import FeaturesRequest, ImagesQuery, SearchRequest, SearchScope
+from wordsight.images.search import Query
+from wordsight.images.service import look_up, nearest_rows
 from wordsight.reading.methods.corrections import in_force
 from wordsight.reading.stored import labels
 from wordsight.reading.stored.search import search
@@ -28,10 +29,10 @@ def images() -> Response:
     store = backend.store
     found: dict[str, Any] = {"images": [], "next": None}
     is_search = bool(request.args.get("text", "").strip() or request.args.get("image"))
-    where = [condition for condition in request.args.get("where", "").split(";") if condition.strip()]
+    where = _conditions()
     with shown_in_page():
         if is_search:
-            feature = _image_feature() if request.args.get("image") else "siglip2"
+            feature = _feature(or_imported=True) if request.args.get("image") else "siglip2"
             by_word = {"word": request.args.get("text"), "text": None} if request.args.get("by") == "word" else {}
             query = parse(SearchRequest, request.args, feature=feature, where=where, limit=PAGE_SIZE, **by_word)
             found["images"] = search(store, backend.infer, query)["results"]
@@ -40,18 +41,29 @@ def images() -> Response:
     return page("images", is_search=is_search, collections=catalogue.collection_names(store), **found)
 
 
-def _image_feature() -> str:
-    """`siglip2`, unless the store has only other vectors."""
-    served = [version for version in versions.every(backend.store) if version.served]
-    names = [version.name for version in served if stored(version.spec).output == "vector"]
-    return "siglip2" if "siglip2" in names or not names else names[0]
+def _conditions() -> list[str]:
+    return [condition for condition in request.values.get("where", "").split(";") if condition.strip()]
+
+
+def _feature(*, or_imported: bool) -> str:
+    return catalogue.commonest_vector(
+        backend.store, request.values.get("collection") or None, "siglip2", or_imported=or_imported
+    )
 
 
 @site.post("/images/like")
-def search_by_photo() -> ResponseReturnValue:
-    name, data = uploaded_image(backend.store.settings)
-    image_id = upload(backend.store, backend.infer, data, name, UploadQuery())
-    return redirect(url_for(".images", image=image_id, collection=request.form.get("collection") or None), 303)
+def search_by_photo() -> Response:
+    """The photo is shown in the reply, and not stored."""
+    store = backend.store
+    found: dict[str, Any] = {"images": [], "next": None}
+    with shown_in_page():
+        _, photo = uploaded_image(store.settings)
+        found["photo"] = base64.b64encode(thumbnails.shrink(photo, store.settings, "small")).decode()
+        scope = parse(
+            SearchScope, request.form, feature=_feature(or_imported=False), where=_conditions(), limit=PAGE_SIZE
+        )
+        found["images"] = nearest_rows(store, backend.infer, scope, Query(photo=photo))["results"]
+    return page("images", is_search=True, collections=catalogue.collection_names(store), **found)
 
 
 @site.get("/images/<image_id>")

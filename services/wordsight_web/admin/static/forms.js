@@ -12,6 +12,10 @@ addEventListener("pageshow", () => each("[aria-busy]", (form) => (form.ariaBusy 
 
 each("[data-submit]", (input) => input.addEventListener("change", () => input.files.length && input.form.requestSubmit()));
 
+each("[data-as-in-search]", (input) =>
+  input.form.addEventListener("submit", () => (input.value = document.querySelector("[role=search]").elements[input.name].value)),
+);
+
 each(".drop", (zone) => {
   for (const name of ["dragenter", "dragleave", "drop"]) {
     zone.addEventListener(name, () => zone.classList.toggle("over", name === "dragenter"));
