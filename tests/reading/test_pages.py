@@ -111,3 +111,16 @@ def test_a_photo_turned_by_its_metadata_reads_like_its_upright_twin(client):
     assert np.array([w["box"] for w in turned["words"]]) == pytest.approx(
         np.array([w["box"] for w in upright["words"]]), abs=8
     )
+
+
+def test_a_halved_page_keeps_its_words_and_their_places(client, monkeypatch):
+    page = Image.new("RGB", (8000, 6000), "white")
+    words = sign("WAREHOUSE entrance")
+    page.paste(words.resize((5 * words.width, 5 * words.height)), (4000, 2500))
+    whole = client.read(png(page))
+    monkeypatch.setattr("wordsight.reading.reader._MOST_WHOLE_PIXELS", 0)
+    halved = client.read(png(page) + b"another file")
+    assert [word["text"] for word in halved["words"]] == ["WAREHOUSE", "entrance"]
+    assert halved["pages"] == whole["pages"]
+    for found, expected in zip(halved["words"], whole["words"], strict=True):
+        assert found["box"] == pytest.approx(expected["box"], abs=40)

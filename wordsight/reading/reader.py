@@ -1,11 +1,12 @@
 """Reading one page: look at its lines, re-rank their words, let the views vote, and put the winners in order."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
 from wordsight.reading import recognisers
-from wordsight.reading.detector import detector
+from wordsight.reading.detector import detector, usual_scale
 from wordsight.reading.methods.evidence import evidence
 from wordsight.reading.methods.guesses import Sighting, guesses_of
 from wordsight.reading.methods.lines import Line, Span, parts_of
@@ -25,13 +26,21 @@ from wordsight.store.store import Store
 
 _PHOTO = "photo"
 _WIDEST_SCENE = 4
+_MOST_WHOLE_PIXELS = 64_000_000
+"""A larger page is halved, to leave memory for the detector, if that would shrink it far more anyway."""
 _WORTH_A_SCENE = 0.25
 
 
 def read_page(store: Store, spec: ReadSpec, file: bytes, number: int) -> dict[str, Any]:
     recogniser = recognisers.load(spec.recogniser, spec.lang, store.settings)
     with render_page(file, number, store.settings) as page:
-        lines = read_lines(page, MODELS[spec.model], detector(), recogniser)
+        if page.width * page.height > _MOST_WHOLE_PIXELS and usual_scale(page.size) <= 0.25:
+            with closing(page.reduce(2)) as half:
+                page.close()
+                lines = read_lines(half, MODELS[spec.model], detector(), recogniser)
+            lines = [replace(line, corners=2 * line.corners) for line in lines]
+        else:
+            lines = read_lines(page, MODELS[spec.model], detector(), recogniser)
     # Documents and long screenshots show no scene that could tell their words apart.
     is_scene = number == 0 and not is_pdf(file) and max(page.size) <= _WIDEST_SCENE * min(page.size)
     return read_words(store, spec, lines, page.size, file if is_scene else None)
