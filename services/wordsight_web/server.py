@@ -49,6 +49,9 @@ def serve(settings: Settings, address: str, port: int) -> None:
     with ExitStack() as stack:
         private = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="wordsight-")))
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(private)
+        # Left to itself, glibc keeps up to 64 MB of freed images and replies for each of many threads.
+        os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(4 << 20))
+        os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(4 << 20))
         stack.enter_context(_supervised("inference", private))
         if not settings.redis_url:
             stack.enter_context(_supervised("runner", private))

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from tests.reading.pictures import DEJAVU, japanese_font, lines_of, page_of, saved
-from tests.support.readings import png
+from tests.support.readings import png, sign
 from wordsight.errors import BadImage, BadInput, TooLarge
 from wordsight.reading.pages import count_pages, render_page
 
