@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from wordsight.rerank.methods import metrics
 from wordsight.rerank.methods.beam import Lattice, beam_search, ctc_lattice
-from wordsight.rerank.methods.belief import revised
 from wordsight.rerank.methods.counts import SceneCounts
 from wordsight.rerank.methods.language import language
 from wordsight.rerank.methods.listwise import Example, fit, log_softmax
+from wordsight.rerank.methods.paper import revised
 from wordsight.rerank.methods.readings import Lexicon, expand, readings_of
 from wordsight.rerank.methods.spelling import SpellingModel
 from wordsight.rerank.schemas import Context, RerankItem

@@ -46,12 +46,8 @@ class StoreContextProvider:
         if not images:
             return {}
         found = self._stored(images) if self._photos is None else self._extracted(images, self._photos)
-        return {
-            image: ImageContext(
-                Context.model_validate({k: v for k, v in row.items() if k != "siglip2"}), row["siglip2"]
-            )
-            for image, row in found.items()
-        }
+        photos = {image: row.pop("siglip2") for image, row in found.items()}
+        return {image: ImageContext(Context.model_validate(row), photos[image]) for image, row in found.items()}
 
     def _stored(self, images: Sequence[str]) -> dict[str, dict[str, Any]]:
         wanted = [self._version(name) for name in PHOTO_FEATURES]

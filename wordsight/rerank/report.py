@@ -75,16 +75,11 @@ def _main_table(results: Sequence[dict[str, Any]]) -> dict[str, Any]:
     measures = [name for name in ("full", "dict", "list", "mrr") if any(result[name] is not None for result in results)]
     rows = [
         [
-            *(_label(result), result["file"], result["words"]),
-            *("" if result[name] is None else f"{result[name]:.1f}" for name in measures),
-            *(
-                f"{result['gain']:+.1f}",
-                "{:+.1f} to {:+.1f}".format(*result["gain_interval"]),
-                result["fixed"],
-                result["broken"],
-            ),
+            *(_label(row), row["file"], row["words"]),
+            *("" if row[name] is None else f"{row[name]:.1f}" for name in measures),
+            *(f"{row['gain']:+.1f}", "{:+.1f} to {:+.1f}".format(*row["gain_interval"]), row["fixed"], row["broken"]),
         ]
-        for result in results
+        for row in results
     ]
     named = [name.replace("mrr", "MRR") for name in measures]
     columns = ["model", "file", "words", *named, "gain", "95% interval", "fixed", "broken"]
@@ -92,11 +87,7 @@ def _main_table(results: Sequence[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _sweep_table(results: Sequence[dict[str, Any]], file: str) -> dict[str, Any]:
-    rows = [
-        [_label(result), *(f"{full:.1f}" for full in result["full_by_k"])]
-        for result in results[1:]
-        if result["file"] == file
-    ]
+    rows = [[_label(row), *(f"{full:.1f}" for full in row["full_by_k"])] for row in results[1:] if row["file"] == file]
     rows = [row for row in rows if row[0] != "recogniser"]
     title = "Full accuracy when choosing among the recogniser's first k"
     return {"title": title, "columns": ["model", *(f"k={k}" for k in SWEEP)], "rows": rows}

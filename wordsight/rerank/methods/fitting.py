@@ -14,6 +14,7 @@ from wordsight.rerank.methods.scoring import ContextProvider
 from wordsight.rerank.methods.signals import READING_FEATURES, SCENE_FEATURES
 
 _PHOTOS_FOR_A_MEAN = 50
+_NONE = Lexicon()
 
 
 @dataclass(frozen=True)
@@ -31,14 +32,10 @@ class LabelledList:
 
 
 def fit_readings(
-    model: Combined,
-    lists: Sequence[LabelledList],
-    free: Collection[str],
-    strength: float,
-    lexicon: Lexicon | None = None,
+    model: Combined, lists: Sequence[LabelledList], free: Collection[str], strength: float, lexicon: Lexicon = _NONE
 ) -> Combined:
     """Fit the `free` ones of `READING_FEATURES`, pulled towards their present values with this `strength`."""
-    lists = _useful(lists, lexicon or Lexicon())
+    lists = _useful(lists, lexicon)
     return _fitted(model, list(READING_FEATURES), free, _reading_examples(model, lists, lexicon), strength)
 
 
@@ -46,8 +43,8 @@ def validated_losses(
     model: Combined, lists: Sequence[LabelledList], free: Collection[str], strengths: Sequence[float]
 ) -> Iterator[tuple[float, float]]:
     """For each strength of `fit_readings`, the mean loss on the lists fitted and on those of other folds."""
-    lists = _useful(lists, Lexicon())
-    examples = _reading_examples(model, lists, None)
+    lists = _useful(lists)
+    examples = _reading_examples(model, lists)
     folds = sorted({entry.fold for entry in lists})
     if len(folds) < 2:
         return
@@ -58,15 +55,13 @@ def validated_losses(
                 [e for e, at in zip(examples, lists, strict=True) if (at.fold == fold) == side] for side in (0, 1)
             )
             weights = _fitted(model, list(READING_FEATURES), free, rest, strength).weights(READING_FEATURES)
-            fitted, unseen = (
-                fitted + ExampleBatch(rest).loss(weights) / (len(folds) - 1),
-                unseen + ExampleBatch(held_out).loss(weights),
-            )
+            fitted += ExampleBatch(rest).loss(weights) / (len(folds) - 1)
+            unseen += ExampleBatch(held_out).loss(weights)
         yield fitted / len(lists), unseen / len(lists)
 
 
-def _reading_examples(model: Combined, lists: Sequence[LabelledList], lexicon: Lexicon | None) -> list[Example]:
-    features = model.reading_features([entry.case for entry in lists], lexicon or Lexicon())
+def _reading_examples(model: Combined, lists: Sequence[LabelledList], lexicon: Lexicon = _NONE) -> list[Example]:
+    features = model.reading_features([entry.case for entry in lists], lexicon)
     return [_example(entry, found, np.zeros(len(found))) for entry, found in zip(lists, features, strict=True)]
 
 
@@ -74,24 +69,22 @@ def fit_scene(
     model: Combined, lists: Sequence[LabelledList], free: Collection[str], strength: float, provider: ContextProvider
 ) -> Combined:
     """Fit the `free` ones of `SCENE_FEATURES`. With enough photos, their mean becomes the model's."""
-    lists, lexicon = _useful(lists, Lexicon()), Lexicon()
+    lists = _useful(lists)
     cases = [entry.case for entry in lists]
     model = replace(model, coefficients=dict.fromkeys(free, 0.0) | model.coefficients)
     weights = model.weights(READING_FEATURES)
-    offsets = [features @ weights for features in model.reading_features(cases, lexicon)]
-    ambiguous = ambiguous_lists(model, cases, offsets, lexicon, provider)
+    offsets = [features @ weights for features in model.reading_features(cases, _NONE)]
+    ambiguous = ambiguous_lists(model, cases, offsets, _NONE, provider)
     photos = {entry.case.image: entry.photo for entry in ambiguous.values() if entry.photo is not None}
     if len(photos) >= _PHOTOS_FOR_A_MEAN:
-        model = replace(
-            model, mean_photo=np.mean(list(photos.values()), axis=0), siglip_revision=provider.siglip_revision
-        )
-    examples = [
-        _example(lists[at], found, offsets[at]) for at, found in scene_features(model, ambiguous, provider).items()
-    ]
+        mean = np.mean(list(photos.values()), axis=0)
+        model = replace(model, mean_photo=mean, siglip_revision=provider.siglip_revision)
+    features = scene_features(model, ambiguous, provider)
+    examples = [_example(lists[at], found, offsets[at]) for at, found in features.items()]
     return _fitted(model, list(SCENE_FEATURES), free, examples, strength)
 
 
-def _useful(lists: Sequence[LabelledList], lexicon: Lexicon) -> list[LabelledList]:
+def _useful(lists: Sequence[LabelledList], lexicon: Lexicon = _NONE) -> list[LabelledList]:
     return [entry for entry in lists if entry.is_informative and not signals.is_certain(entry.case.readings, lexicon)]
 
 
@@ -103,11 +96,7 @@ def _fitted(
     model: Combined, names: list[str], free: Collection[str], examples: Sequence[Example], strength: float
 ) -> Combined:
     weights, is_free = np.array([model.coefficients.get(name, 0.0) for name in names]), np.isin(names, list(free))
-    reduced = [
-        replace(
-            entry, features=entry.features[:, is_free], offsets=entry.offsets + entry.features @ (weights * ~is_free)
-        )
-        for entry in examples
-    ]
+    fixed = weights * ~is_free
+    reduced = [replace(e, features=e.features[:, is_free], offsets=e.offsets + e.features @ fixed) for e in examples]
     found = zip(np.array(names)[is_free].tolist(), fit(reduced, weights[is_free], strength).tolist(), strict=True)
     return replace(model, coefficients=model.coefficients | {name: round(value, 4) for name, value in found})

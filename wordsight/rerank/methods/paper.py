@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from wordsight.encoders.arrays import unit
-from wordsight.rerank.methods.belief import revised
 from wordsight.rerank.methods.context import Case, labels
 from wordsight.rerank.methods.language import language
 from wordsight.rerank.methods.listwise import Array
@@ -49,6 +48,19 @@ def belief_revision(
             prior, confidences = results[index]["language"], np.array([*terms[index].values()])
             results[index]["context"] = revised(prior, np.array(similarities), confidences) - prior
     return results
+
+
+def revised(log_priors: Array, similarities: Array, confidences: Array) -> Array:
+    """`log P(word | context)` = `alpha * log P(word)`, with `alpha = ((1 - sim) / (1 + sim)) ^ (1 - P(c))`.
+
+    log_priors: [k]. similarities: [k, c], 0 for an unknown word. confidences: [c], the classifier's P(c).
+    Each word takes the context element that suits it best. With no element, the prior stands.
+    """
+    if not len(confidences):
+        return log_priors
+    bounded = similarities.clip(-1 + 1e-6, 1 - 1e-6)
+    alphas = ((1 - bounded) / (1 + bounded)) ** (1 - confidences)
+    return np.asarray(alphas.min(axis=1) * log_priors)
 
 
 def fdclstm(

@@ -105,10 +105,8 @@ def held_out_metrics(
 
     rows = {"recogniser": (before := ranks([case.readings.texts for case in cases]))}
     for name, (scorer, given) in runs.items():
-        results = (
-            ranked(*scored, explain=False) for scored in zip(given, scorer(given, Lexicon(), provider), strict=True)
-        )
-        rows[name] = ranks([[candidate["text"] for candidate in result] for result in results])
+        scored = zip(given, scorer(given, Lexicon(), provider), strict=True)
+        rows[name] = ranks([[found["text"] for found in ranked(*pair, explain=False)] for pair in scored])
     return {name: {k: v for k, v in summary(row, before).items() if v is not None} for name, row in rows.items()}
 
 

@@ -58,9 +58,8 @@ def train(run: Run, params: RerankerParams, lists_of_collection: CollectionReade
     default = built_in.model()
     scenes, scene_data = read_sources(run, params.scenes)
     counts = _counts(scenes, items, provider, notes) if scenes else None
-    start = replace(
-        default, counts=counts, relatedness=trained.relatedness_logits(run.store, network) if network else None
-    )
+    logits = trained.relatedness_logits(run.store, network) if network else None
+    start = replace(default, counts=counts, relatedness=logits)
     seen = set(models.tensors(run.store, network)["seen"].tolist()) if network else set()
     fresh = [learning.fingerprint(item) not in seen for item in items]
     if not all(fresh):
