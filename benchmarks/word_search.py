@@ -82,6 +82,7 @@ def main():
             "Middling words": [{"word": word} for word in middling],
             "Rare words": [{"word": word} for word in rare],
             "Two words, common and middling": [{"word": f"{a} {b}"} for a, b in zip(common, middling, strict=True)],
+            "Two of the 150 commonest": [{"word": " ".join(rng.sample(VOCABULARY[:150], 2))} for _ in range(30)],
             "Commonest, in a collection of nearly all": [{"word": word, "collection": "large"} for word in common],
             "Commonest, in a collection of 1,000": [{"word": word, "collection": "small"} for word in common],
         }

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import Connection, Select, func, select
 
 from wordsight.images import catalogue
 from wordsight.images.schemas import Selection
@@ -15,6 +15,8 @@ from wordsight.store.store import Store
 from wordsight.store.tables import collection_counts, features, image_words, members
 from wordsight.store.versions import Version
 
+_COMMON = 20_000
+"""Reading the list of a word with this many images takes longer than checking each candidate for it."""
 _FEW_ROWS = 4000
 """Up to this size, a collection's images are looked up in the index. Above it, a word's images are checked in turn."""
 
@@ -42,22 +44,36 @@ def _terms(words: Sequence[Word]) -> dict[str, float]:
 
 
 def images_with(store: Store, version: Version, terms: Sequence[str], selection: Selection, limit: int) -> list[str]:
-    """The selected images that hold all the terms, by the score of the longest, which is likely the rarest."""
-    longest, *others = sorted(terms, key=len, reverse=True)
+    """The selected images that hold all the terms, by the score of the rarest.
+
+    SQLite has no statistics on words, so the plan is chosen here: `+ 0` and `|| ''` keep it off an index.
+    """
+    sizes = {term: _count(store, _holding(version, term)) if len(terms) > 1 else 0 for term in terms}
+    rarest, *others = sorted(terms, key=sizes.__getitem__)
     word = image_words.c
-    query = select(word.image_id).where(word.term == longest, word.version_id == version.id)
+    query = select(word.image_id).filter_by(term=rarest, version_id=version.id)
     for term in others:
-        other = image_words.alias().c
-        query = query.where(
-            exists().where(other.version_id == version.id, other.image_id == word.image_id, other.term == term)
-        )
-    rows = catalogue.selected(store, selection).with_only_columns(members.c.image_id)
+        holding = _holding(version, term)
+        if sizes[term] < _COMMON:
+            query = query.where(word.image_id.concat("").in_(holding))
+        else:
+            query = query.where(holding.where(holding.selected_columns.image_id == word.image_id).exists())
     if selection.collection and _has_few_rows(store, selection.collection):
-        query = query.where(word.image_id.in_(rows))
+        rows = catalogue.selected(store, selection).with_only_columns(members.c.image_id)
+        query = query.where(word.image_id.in_(rows)).order_by((word.score + 0).desc())
     else:
-        rows = catalogue.selected(store, selection, by_key=True)
-        query = query.where(rows.where(members.c.image_id == word.image_id).exists())
-    return [row.image_id for row in store.db.all(query.order_by(word.score.desc()).limit(limit))]
+        rows = catalogue.selected(store, selection, by_key=True).where(members.c.image_id == word.image_id)
+        query = query.where(rows.exists()).order_by(word.score.desc())
+    return [row.image_id for row in store.db.all(query.limit(limit))]
+
+
+def _holding(version: Version, term: str) -> Select[str]:
+    return select(image_words.alias().c.image_id).filter_by(term=term, version_id=version.id)
+
+
+def _count(store: Store, query: Select[str]) -> int:
+    """Up to `_COMMON`."""
+    return int(store.db.all(select(func.count()).select_from(query.limit(_COMMON).subquery()))[0][0])
 
 
 def _has_few_rows(store: Store, collection: str) -> bool:
