@@ -8,7 +8,7 @@ from wordsight.jobs.kind import Kind
 from wordsight.jobs.run import Run
 from wordsight.reading.methods.corrections import Word, word_at
 from wordsight.reading.schemas import ReadOptions
-from wordsight.reading.service import read
+from wordsight.reading.service import read_file, spec_of
 from wordsight.reading.stored import labels
 from wordsight.rerank.schemas import RerankItem
 from wordsight.rerank.training import reranker
@@ -27,14 +27,14 @@ def _lists(run: Run, collection: str, params: RerankerParams) -> Iterator[Rerank
     if not truths:
         raise BadInput(f"No image of the collection {collection!r} has corrected or annotated words to learn from.")
     lang = params.lang if "lang" in params.model_fields_set else run.settings.read_lang
-    options = ReadOptions(model="recogniser@built-in", lang=lang, min_score=0, explain=True)
+    spec = spec_of(run.store, ReadOptions(model="recogniser@built-in", lang=lang, min_score=0, explain=True))
     for completed, (image_id, truth) in enumerate(sorted(truths.items())):
         run.check()
         run.report(stage="reading", completed=completed, of=len(truths))
         (data,) = images.read(run.store, [image_id])
         if isinstance(data, BadInput):
             raise data
-        for word in read(run.store, run.infer, data, options)["words"]:
+        for word in read_file(run.store, run.infer, spec, data)["words"]:
             if (at := word_at(word, truth)) is not None:
                 candidates = [{"text": entry["text"], "score": entry["score"]} for entry in word["candidates"]]
                 fields = {"candidates": candidates, "truth": truth[at]["text"], "image": image_id, "lang": lang}

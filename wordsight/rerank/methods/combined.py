@@ -42,7 +42,8 @@ class Combined:
         return "spacing" in self.coefficients
 
     def reading_features(self, cases: Sequence[Case], lexicon: Lexicon) -> list[Array]:
-        return signals.reading_features(cases, lexicon, self.counts, word_by_word=self.word_by_word)
+        options = {"word_by_word": self.word_by_word, "with_agreement": "agreement" in self.coefficients}
+        return signals.reading_features(cases, lexicon, self.counts, **options)
 
     def weights(self, features: dict[str, Signal]) -> Array:
         return np.array([self.coefficients.get(name, 0.0) for name in features])

@@ -34,6 +34,9 @@ class Change(NamedTuple):
 def changes(first: Sequence[str], other: Sequence[str]) -> Iterator[Change]:
     """The words that `other` replaces, case and punctuation aside. Words that it only adds or drops are left out."""
     old_words, new_words = [letters(word) for word in first], [letters(word) for word in other]
+    if len(first) == len(other) == 1:  # Most lists are of single words, and this is several times quicker.
+        yield from [Change(first[0], other[0], range(1))] * (old_words != new_words)
+        return
     # Aligning a line that repeats a word many times would take cubic time, so such words are not anchors.
     matcher = SequenceMatcher(lambda word: new_words.count(word) > _MOST_REPEATS, old_words, new_words)
     for action, start, end, other_start, other_end in matcher.get_opcodes():

@@ -45,7 +45,7 @@ def is_certain(readings: Readings, lexicon: Lexicon) -> bool:
 
 
 def reading_features(
-    cases: Sequence[Case], lexicon: Lexicon, counts: SceneCounts | None, *, word_by_word: bool
+    cases: Sequence[Case], lexicon: Lexicon, counts: SceneCounts | None, *, word_by_word: bool, with_agreement: bool
 ) -> list[Array]:
     """For each list, [k, len(READING_FEATURES)]. See `Combined.word_by_word`."""
     describe = word_features.of_changes if word_by_word else word_features.of_means
@@ -62,7 +62,8 @@ def reading_features(
         recogniser[:, int(readings.ranks_only)] = readings.log_scores
         recogniser[0, 2] = readings.ranks_only
         seen = np.array([counts.words[text] if counts else 0 for text in keys])
-        features.append(np.column_stack([recogniser, of_words[at], _agreement(keys), np.log1p(seen), seen > 0]))
+        agreement = _agreement(keys) if with_agreement else np.zeros(len(keys))
+        features.append(np.column_stack([recogniser, of_words[at], agreement, np.log1p(seen), seen > 0]))
     return features
 
 

@@ -59,7 +59,8 @@ def train(run: Run, params: RerankerParams, lists_of_collection: CollectionReade
     scenes, scene_data = read_sources(run, params.scenes)
     counts = _counts(scenes, items, provider, notes) if scenes else None
     logits = trained.relatedness_logits(run.store, network) if network else None
-    start = replace(default, counts=counts, relatedness=logits)
+    coefficients = dict.fromkeys(READING_FEATURES, 0.0) | default.coefficients
+    start = replace(default, coefficients=coefficients, counts=counts, relatedness=logits)
     seen = set(models.tensors(run.store, network)["seen"].tolist()) if network else set()
     fresh = [learning.fingerprint(item) not in seen for item in items]
     if not all(fresh):
