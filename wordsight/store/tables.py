@@ -122,7 +122,7 @@ members = Table(
     Column("removed_at", Double),
     Index(None, "collection_id", "id"),
     _partial_index("members_by_name", "name_key", "source_key", where="removed_at IS NULL"),
-    _partial_index("members_by_id", "id_key", where="id_key IS NOT NULL AND removed_at IS NULL"),
+    _partial_index("members_by_id", "id_key", where="id_key IS NOT NULL"),
     _partial_index("removed_members", "removed_at", where="removed_at IS NOT NULL"),
     sqlite_autoincrement=True,
 )

@@ -26,7 +26,7 @@ def upgrade() -> None:
         members.drop_constraint("uq_members_collection_id_name_image_id", type_="unique")
         members.alter_column("name_key", nullable=False)
     _partial_index("members_by_name", ["name_key", "source_key"], "removed_at IS NULL")
-    _partial_index("members_by_id", ["id_key"], "id_key IS NOT NULL AND removed_at IS NULL")
+    _partial_index("members_by_id", ["id_key"], "id_key IS NOT NULL")
     _partial_index("removed_members", ["removed_at"], "removed_at IS NOT NULL")
 
     op.add_column("annotations", sa.Column("name_key", sa.BigInteger(), nullable=False, server_default="0"))
