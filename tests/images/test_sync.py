@@ -137,6 +137,14 @@ def test_a_table_syncs_with_its_rows_and_its_files(either_way, ingest, client, f
     assert "Is a disk not mounted?" in ran.err and left == [1, 2, 5]
 
 
+def test_a_folder_and_a_table_of_its_files_never_remove_each_others_rows(ingest, client, fill, write):
+    folder = fill("photos", [1, 2, 3])
+    table = write("photos/list.csv", "id,path\nA,1.jpg\nB,2.jpg\nC,2.jpg\n")
+    for source in (folder, table, folder, table):
+        assert ingest(source, "--sync").json["result"]["removed"] == 0
+    assert sorted(row["external_id"] or row["name"] for row in client.images()) == ["3.jpg", "A", "B", "C"]
+
+
 def test_a_damaged_file_keeps_its_row(ingest, rows, fill, write):
     ingest(folder := fill("photos", [1, 2]))
     write("photos/1.jpg", picture(1)[:700])

@@ -3,14 +3,17 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, func, select, true
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, func, select, true
 
 from wordsight.store.sql import batched, upsert
 from wordsight.store.tables import collection_counts, feature_versions, features, images, is_current, members
 
 ROWS, IMAGES = -1, 0
 """What is counted, besides the images that have a value of a feature version, which go by the version's id."""
+
+_Queries = tuple[Select[*tuple[Any, ...]], Select[*tuple[Any, ...]]]
 
 
 @contextmanager
@@ -24,34 +27,40 @@ def following(connection: Connection, image_ids: Iterable[str]) -> Iterator[set[
     held = {image_id for batch in batches for image_id in connection.scalars(lock.where(images.c.id.in_(batch)))}
     changes: Counter[tuple[int, int]] = Counter()
     for batch in batches:
-        changes.subtract(_count(connection, members.c.image_id.in_(batch)))
+        changes.subtract(_count(connection, _OF_SOME, batch))
     yield held
     for batch in batches:
-        changes.update(_count(connection, members.c.image_id.in_(batch)))
+        changes.update(_count(connection, _OF_SOME, batch))
     _add(connection, changes)
 
 
 def recount(connection: Connection) -> None:
     """Count everything afresh, after rows were written in bulk and while nothing else writes."""
     connection.execute(collection_counts.delete())
-    _add(connection, _count(connection, true()))
+    _add(connection, _count(connection, _queries(true()), []))
 
 
-def _count(connection: Connection, which: ColumnElement[bool]) -> Counter[tuple[int, int]]:
+def _queries(which: ColumnElement[bool]) -> _Queries:
     pair = members.c["image_id", "collection_id"]
     held = select(*pair, func.count().label("rows")).where(which, is_current).group_by(*pair).subquery()
-    owner = held.c.collection_id
+    owner, version = held.c.collection_id, features.c.version_id
+    valued = select(owner, version, func.count()).join(features, features.c.entity == held.c.image_id)
+    valued = valued.where(
+        version.in_(select(feature_versions.c.id).filter_by(subject="image")), features.c.error.is_(None)
+    )
+    return select(owner, func.sum(held.c.rows), func.count()).group_by(owner), valued.group_by(owner, version)
+
+
+# Built once, since building them takes longer than running them.
+_OF_SOME = _queries(members.c.image_id.in_(bindparam("ids", expanding=True)))
+
+
+def _count(connection: Connection, queries: _Queries, ids: list[str]) -> Counter[tuple[int, int]]:
     found: Counter[tuple[int, int]] = Counter()
-    for collection, rows, size in connection.execute(
-        select(owner, func.sum(held.c.rows), func.count()).group_by(owner)
-    ):
+    for collection, rows, size in connection.execute(queries[0], {"ids": ids}):
         found[collection, ROWS], found[collection, IMAGES] = int(rows), size
-    if found:
-        of_images = list(connection.scalars(select(feature_versions.c.id).filter_by(subject="image")))
-        has_value = features.c.version_id.in_(of_images) & features.c.error.is_(None)
-        valued = select(owner, features.c.version_id, func.count()).join(features, features.c.entity == held.c.image_id)
-        for collection, version, size in connection.execute(valued.where(has_value).group_by(owner, "version_id")):
-            found[collection, version] = size
+    for collection, version, size in connection.execute(queries[1], {"ids": ids}) if found else ():
+        found[collection, version] = size
     return found
 
 

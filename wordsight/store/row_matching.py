@@ -32,9 +32,11 @@ def match(
     def look_up(
         column: str, keys: dict[int, int], fits: Callable[[Incoming, Member], bool], *narrowing: ColumnElement[bool]
     ) -> None:
+        if not keys:
+            return
         candidates = defaultdict(list)
         query = select(members).where(members.c[column].in_(set(keys.values())), current_in(collection_id), *narrowing)
-        for row in connection.execute(query) if keys else ():
+        for row in connection.execute(query).all():
             candidates[getattr(row, column)].append(row)
         for index, key in keys.items():
             image = incoming[index]

@@ -3,6 +3,7 @@
 import hashlib
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -50,6 +51,7 @@ def storable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
 
 
+@lru_cache(2 * PAGE)  # An ingest asks for each name several times running.
 def digest(text: str) -> int:
     """64 bits that stand for a text of any length in an index, however its accents are spelt."""
     data = unicodedata.normalize("NFC", storable(text)).encode()

@@ -51,7 +51,10 @@ class Sync:
             self._present += 1
             if row:
                 self._listed.append(row.id)
-                self._listed_by_source[row.source_key] += 1
+                # A folder and a table of its files describe them differently, and neither takes the other's place.
+                has_same_id = (image.external_id or None) == row.external_id
+                if has_same_id and (row.external_id or bool(image.columns) == bool(row.columns)):
+                    self._listed_by_source[row.source_key] += 1
             elif image.known_by_id and not image.error:
                 new_ids.append(hash(("new id", image.name_key)))
         self._new_ids += len(self._repeats.count(new_ids))

@@ -69,7 +69,7 @@ def finish(run: Run, params: IngestParams) -> dict[str, Any]:
     if params.dry_run:
         return listing.dry_run(IngestInput(run, params))
     placeholders.fail_the_rest(run, params.collection)
-    if types := run.progress.get("types"):
+    if (types := run.progress.get("types")) and params.collection in catalogue.collection_names(run.store):
         rows.narrow_types(run.store, params.collection, types)
     result, removed = versions_result(run), run.progress.get("removed", 0)
     cause = "are no longer in the source" if params.sync else "now have another id"
