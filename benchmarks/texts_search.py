@@ -18,8 +18,7 @@ import numpy as np
 
 from wordsight.formats.pairs import read_pairs
 from wordsight.inference.operations import in_process
-from wordsight.texts import catalogue, vectors
-from wordsight.texts.index import index_of
+from wordsight.texts import vectors
 from wordsight_cli.local import LocalClient
 
 SIZE = 100_000
@@ -83,10 +82,8 @@ def match(client, data):
 
 
 def accuracy(client, data, most=500):
-    store, infer = client.store, in_process(client.store)
-    collection, version = catalogue.find(store, NAME), vectors.current(store)
-    matrix = index_of(store, collection.id, version.id).current(store, infer, collection, version)[1]
     texts = [row["text"] for row in client.texts(NAME)][::-1]
+    matrix = vectors.stored(client.store, in_process(client.store), texts)
     for kind, right in queries(data)[1].items():
         asked = random.Random(0).sample(sorted(right), min(most, len(right)))
         found = sum(client.search_texts(query, NAME, limit=1)[0]["text"] in right[query] for query in asked)

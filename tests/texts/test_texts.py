@@ -6,6 +6,7 @@ import pytest
 from sqlalchemy import func, select
 
 from tests.support.pages import Visitor
+from wordsight.encoders.arrays import unit
 from wordsight.errors import BadInput, Conflict, NotFound
 from wordsight.store import keys, tables
 from wordsight.texts import index, service, vectors
@@ -124,7 +125,7 @@ def test_rows_come_from_a_data_frame_and_go_back_in(both_modes, client):
 @pytest.mark.parametrize("where", [[], ["n<40"], ["n<3"], ["n>=0", "n!=7"]])
 def test_a_filtered_search_gives_the_nearest_of_the_rows_that_pass(client, monkeypatch, where):
     """Among deleted rows too, and whichever way the filter is applied."""
-    points = np.random.default_rng(0).normal(size=(201, 8)).astype(np.float32)
+    points = unit(np.random.default_rng(0).normal(size=(201, 8)))
     monkeypatch.setattr(vectors, "encode", lambda _, texts: points[[*map(int, texts)]])
     monkeypatch.setattr(service, "_NEAREST_TRIED", (12, 90))
     client.add_texts([{"id": n, "text": str(n), "n": n} for n in range(100)], "points")

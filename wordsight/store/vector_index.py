@@ -92,7 +92,7 @@ class VectorIndex:
             if wanted := min(count, int(np.count_nonzero(chosen[span]))):
                 selector = _faiss().IDSelectorBitmap(np.packbits(chosen[span], bitorder="little"))
                 found = segment.search(query[None], wanted, params=_faiss().SearchParameters(sel=selector))
-                cosines.append(found[0][0])
+                cosines.append(1 - found[0][0] / 2)
                 positions.append(found[1][0] + span.start)
         ids, scores = self.ids[np.concatenate(positions)], np.concatenate(cosines)
         best = np.lexsort((ids, -scores))[:count]
@@ -135,7 +135,8 @@ def _faiss() -> Any:
 
 
 def _segment(dimensions: int, layout: str) -> Any:
-    return _faiss().index_factory(dimensions, layout, _faiss().METRIC_INNER_PRODUCT)
+    """By squared distance, whose rounding error shrinks as two vectors draw near. An inner product's does not."""
+    return _faiss().index_factory(dimensions, layout, _faiss().METRIC_L2)
 
 
 def _random_directions(dimensions: int) -> Floats:

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from sqlalchemy import ColumnElement, select
 
-from wordsight.encoders.arrays import Array
+from wordsight.encoders.arrays import Floats
 from wordsight.inference.operations import Infer
 from wordsight.similarity.schemas import Scorer
 from wordsight.similarity.service import similarity
@@ -15,7 +14,7 @@ from wordsight.store.sql import storable
 from wordsight.store.store import Store
 from wordsight.store.tables import texts
 from wordsight.texts import catalogue, rows, vectors
-from wordsight.texts.index import index_of
+from wordsight.texts.index import Index, index_of
 from wordsight.texts.rows import Change
 from wordsight.texts.schemas import TextChange, TextSearch
 
@@ -47,9 +46,10 @@ def search(store: Store, infer: Infer, request: TextSearch) -> dict[str, Any]:
     """The nearest rows by cosine, in the order of the model's scores."""
     collection, version = catalogue.find(store, request.collection), vectors.current(store)
     wanted = catalogue.matching(store, collection, request.where)
-    ids, matrix = index_of(store, collection.id, version.id).current(store, infer, collection, version)
-    cosines = matrix @ vectors.encode(infer, [request.text])[0] if len(ids) else np.empty(0)
-    nearest = _nearest(store, collection.id, wanted, ids, cosines, max(request.limit, RESCORED))
+    index = index_of(store, collection.id, version.id)
+    index.follow(store, infer, collection, version)
+    (query,) = vectors.encode(infer, [request.text])
+    nearest = _nearest(store, collection.id, wanted, index, query, max(request.limit, RESCORED))
     scored = similarity(store, infer, Scorer(model=request.model), [(request.text, row.text) for row in nearest])
     hits = [
         catalogue.described(collection, row) | {"score": result["score"]}
@@ -60,26 +60,18 @@ def search(store: Store, infer: Infer, request: TextSearch) -> dict[str, Any]:
 
 
 def _nearest(
-    store: Store, collection_id: int, wanted: ColumnElement[bool], ids: Array, cosines: Array, count: int
+    store: Store, collection_id: int, wanted: ColumnElement[bool], index: Index, query: Floats, count: int
 ) -> list[Any]:
     """The `count` nearest rows that are still stored and `wanted`."""
 
-    def among(candidates: Array, *columns: Any) -> list[Any]:
-        query = select(*columns).where(texts.c.id.in_(candidates.tolist()), wanted)
-        found = {row.id: row for row in store.db.all(query)}
-        return [found[each] for each in candidates.tolist() if each in found][:count]
+    def among(candidates: list[int], *columns: Any) -> list[Any]:
+        found = {row.id: row for row in store.db.all(select(*columns).where(texts.c.id.in_(candidates), wanted))}
+        return [found[each] for each in candidates if each in found][:count]
 
     for size in _NEAREST_TRIED:
-        best = [row.id for row in among(_best(ids, cosines, size), texts.c.id)]
-        if len(best) == count or size >= len(ids):
-            return among(np.array(best), texts)
+        candidates = index.nearest(query, size)
+        best = [row.id for row in among(candidates, texts.c.id)]
+        if len(best) == count or len(candidates) < size:
+            return among(best, texts)
     passing = store.db.all(select(texts.c.id).where(texts.c.collection_id == collection_id, wanted))
-    kept = np.isin(ids, [row.id for row in passing])
-    return among(_best(ids[kept], cosines[kept], count), texts)
-
-
-def _best(ids: Array, cosines: Array, count: int) -> Array:
-    """The ids with the highest cosines, in order. Of equal ones, the oldest comes first."""
-    least = np.partition(cosines, -count)[-count] if len(ids) > count else -np.inf
-    top = np.flatnonzero(cosines >= least)
-    return np.asarray(ids[top[np.argsort(-cosines[top], kind="stable")[:count]]])
+    return among(index.nearest(query, count, [row.id for row in passing]), texts)
