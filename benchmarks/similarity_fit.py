@@ -1,103 +1,174 @@
-"""Refit the built-in similarity coefficients, and show what each signal adds.
+"""Refit the built-in similarity coefficients, and measure them on data that the fit has not seen.
 
-    python -m benchmarks.similarity_fit DATA [--write]
+    python -m benchmarks.similarity_fit DATA [--model NAME] [--ablate] [--write]
 
-It fits on the STS Benchmark's training pairs, less any that are in MSRvid's test set or the dev set. The second
-sentence is in English, Spanish, Italian and German in turn. The ablation leaves each genre out of the fit in turn.
+One fit reads three kinds of pairs:
+
+- The twelve genre sets. Their raters used different scales, so only each set's order counts.
+- Half of the STS Benchmark's training pairs, in four languages, less any in MSRvid's test set or the dev set. They
+  set the scale.
+- Translations, paraphrases and copies from those training pairs, as they are and with an error put in (model-labelled).
+
+Each genre set is scored by a fit that left it out. The dev set is never fitted.
 """
 
 import argparse
 import json
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import rankdata
 
+from benchmarks import similarity_edits as edits
 from wordsight.formats.pairs import read_pairs
 from wordsight.settings import load_settings
 from wordsight.similarity.methods import blend, recipes
-from wordsight.similarity.methods.correlation import pearson, spearman
-from wordsight.similarity.scorers.sentence_level import SignalSet, in_parts
+from wordsight.similarity.methods.blend import Blend
+from wordsight.similarity.methods.correlation import spearman
+from wordsight.similarity.scorers.sentence_level import SignalSet, encode, in_parts
 from wordsight.store.store import open_store
 
-LANGS = ("en", "es", "it", "de")
-GENRE_ENDS = (1000, 2000, 2450, 3550)
-"""Rows where video captions, image captions, forums and news end. Headlines follow."""
-LEFT_OUT = ("small alignment", "small unaligned")
-"""They add nothing, as the ablation shows."""
-EVERY = {"default": 1, "accurate": 3}
-"""`accurate` is fitted on every third pair, as it is slow and has few coefficients."""
+LANGS = ("en", *edits.LANGS)
+MEANING = ("cosine", "alignment", "unaligned", "spelling", "order", "missing numbers")
+CONFLICTS = ("numbers", "negation", "roles", "number roles")
+SIGNALS = {"default": MEANING, "accurate": (*MEANING, "small cosine", "small alignment")}
+WEIGHTS = {"genre": 1.0, "benchmark": 0.8, "right": 1.0, "wrong": 0.2}
+"""Of each set of that kind in the fit, whatever its size."""
+RIGHT_SCORE, WRONG_SCORE = 0.95, 0.65
+"""The least that a pair of one meaning should score, and the most with an error in it."""
 
 
-def training_pairs(folder, every):
-    files = {lang: list(read_pairs(folder / f"stsb-train.en-{lang}.tsv", scored=True)) for lang in LANGS}
-
-    def pairs_of(name):
-        return {frozenset(pair[:2]) for pair in read_pairs(folder / f"{name}.en-en.tsv")}
-
-    tested, dev = pairs_of("msrvid-test"), pairs_of("stsb-dev")
-    rows = [row for row, pair in enumerate(files["en"]) if frozenset(pair[:2]) not in tested][::every]
-    turns = [(row, LANGS[at % 4]) for at, row in enumerate(rows) if frozenset(files["en"][row][:2]) not in dev]
-    return [files[lang][row] for row, lang in turns], np.digitize([row for row, _ in turns], GENRE_ENDS)
+class Measured(NamedTuple):
+    kind: str
+    distances: dict
+    gold: np.ndarray
 
 
-def measure(store, name, pairs):
-    """Every signal that the model could use, its encoder's plain cosine, and the encoders' scales."""
-    views = [view.model_copy(update={"scale": None}) for view in recipes.built_in(name, store.settings).views]
-    signals, parts = SignalSet(store, views, visual=name == "accurate"), []
-    for part in in_parts([pair[:2] for pair in pairs]):
-        encodings = signals.encode(part)
-        read = encodings[views[0].revision]
-        plain = np.array([1 - read[first].vector @ read[second].vector for first, second in part]).clip(0)
-        parts.append(signals.distances(part, encodings) | {"plain": plain})
-    distances = {signal: np.concatenate([part[signal] for part in parts]) for signal in parts[0]}
-    scales = {view.revision: np.round(view.scale, 4).tolist() for view in signals.views}
-    return distances, distances.pop("plain"), scales
+def training_sets(folder):
+    """By name: the kind, and rows of two texts and a gold score."""
+    sets = {path.stem: ("genre", scored(path)) for path in sorted((folder / "genres").glob("*.tsv"))}
+    files = {lang: scored(folder / f"stsb-train.en-{lang}.tsv") for lang in LANGS}
+    tested = [pair[:2] for name in ("msrvid-test", "stsb-dev") for pair in scored(folder / f"{name}.en-en.tsv")]
+    tested_pairs, tested_texts = set(map(frozenset, tested)), {text for pair in tested for text in pair}
+    rows = [row for row, pair in enumerate(files["en"]) if frozenset(pair[:2]) not in tested_pairs]
+    for turn, lang in enumerate(LANGS):
+        sets[f"stsb-train.{lang}"] = "benchmark", [files[lang][row] for row in rows[2 * turn :: 8]]
+    for source in (edits.translations, edits.paraphrases, edits.copies):
+        alike = [pair for pair in source(folder, "train") if tested_texts.isdisjoint(pair[:2])]
+        if source is not edits.copies:
+            sets[source.__name__] = "right", [(*pair[:2], RIGHT_SCORE) for pair in alike[:: 1 + len(alike) // 500]]
+        for error in edits.ERRORS:
+            if (source, error) == (edits.translations, "roles"):
+                continue  # They would teach that any change of word order is wrong, which true translations are full of.
+            wrong = [(*pair, WRONG_SCORE) for _, pair in edits.with_error(error, alike, most=150)]
+            sets[f"{source.__name__}, {error}"] = "wrong", wrong
+    return sets
 
 
-def held_out_scores(distances, gold, genres):
-    scores = np.empty(len(gold))
-    for genre in np.unique(genres):
-        own = genres == genre
-        fitted = blend.fit({name: values[~own] for name, values in distances.items()}, gold[~own])
-        scores[own] = fitted.scores({name: values[own] for name, values in distances.items()})
-    return scores
+def scored(path):
+    return [(pair.first, pair.second, pair.score / 5) for pair in read_pairs(path, scored=True)]
 
 
-def ablate(distances, spare, plain, gold, genres):
-    def without(*names):
-        return {name: values for name, values in distances.items() if name not in names}
+def measure(signals, kind, rows):
+    """Every signal, and as `plain` 1 less the encoder's cosine of the texts as they are written."""
+    parts = []
+    for part in in_parts([row[:2] for row in rows]):
+        prepared = signals.prepare(part)
+        parts.append(signals.distances(prepared, signals.encode(prepared)))
+        raw = encode(
+            signals.encoders[signals.views[0].key], [text for pair in part for text in pair], hash_unknown=False
+        )
+        parts[-1]["plain"] = np.array([1 - raw[first].vector @ raw[second].vector for first, second in part])
+    distances = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return Measured(kind, distances, np.array([row[2] for row in rows]))
 
-    variants = {"all signals": distances, "cosine not weighed by length": distances | {"cosine": plain}}
-    variants |= {f"without {name}": without(name) for name in distances}
-    variants["without alignment or unaligned"] = without(*(name for name in distances if "align" in name))
-    variants |= {f"with {name} too": distances | {name: values} for name, values in spare.items()}
-    rows = {"the encoder's cosine": -plain} | {
-        label: held_out_scores(own, gold, genres) for label, own in variants.items()
-    }
-    print("| SignalSet | Pearson | Spearman | Pearson on video captions |\n|---|---|---|---|")
-    for label, scores in rows.items():
-        figures = pearson(scores, gold), spearman(scores, gold), pearson(scores[genres == 0], gold[genres == 0])
-        print(f"| {label} | " + " | ".join(f"{100 * figure:.2f}" for figure in figures) + " |")
+
+def fit(sets, meaning, conflicts=CONFLICTS):
+    ends = np.cumsum([len(own.gold) for own in sets])[:-1]
+    ranks = [standard(rankdata(own.gold)) for own in sets]
+
+    def errors(scores):
+        parts = []
+        for own, ranked, found in zip(sets, ranks, np.split(scores, ends), strict=True):
+            if own.kind == "genre":
+                # The spread of the benchmark's gold scores, so that both kinds of error are in one unit.
+                error = 0.29 * (standard(found) - ranked)
+            else:
+                low, high = {"right": (-1, 0), "wrong": (0, 1)}.get(own.kind, (-1, 1))
+                error = (found - own.gold).clip(low, high)
+            parts.append(error * 30 * (WEIGHTS[own.kind] / len(found)) ** 0.5)
+        return np.concatenate(parts)
+
+    distances = {name: np.concatenate([own.distances[name] for own in sets]) for name in sets[0].distances}
+    return blend.fit(distances, errors, Blend(1.5, dict.fromkeys(meaning, 0.2), dict.fromkeys(conflicts, 0.3), 0.1))
+
+
+def standard(values):
+    return (values - values.mean()) / max(values.std(), 1e-9)
+
+
+def agreement(scores, measured):
+    return 100 * float(spearman(scores, measured.gold))
+
+
+def each_left_out(sets, *signals):
+    """Each genre set's Spearman, from a fit to the other sets."""
+    found = {}
+    for name, own in sets.items():
+        if own.kind == "genre":
+            fitted = fit([other for other in sets.values() if other is not own], *signals)
+            found[name] = agreement(fitted.scores(own.distances), own)
+    return found
+
+
+def report(sets, dev, meaning, fitted):
+    figures = each_left_out(sets, meaning)
+    rows = {name: (agreement(-sets[name].distances["plain"], sets[name]), figure) for name, figure in figures.items()}
+    rows["mean of the genres"] = np.mean(list(rows.values()), axis=0)
+    for name, own in dev.items():
+        rows[name] = agreement(-own.distances["plain"], own), agreement(fitted.scores(own.distances), own)
+    print("| Spearman | Cosine | Model |\n|---|---|---|")
+    for name, (plain, ours) in rows.items():
+        print(f"| {name} | {plain:.2f} | {ours:.2f} |", flush=True)
+
+
+def ablate(sets, dev, meaning, spare):
+    variants = {"all": (meaning, CONFLICTS)}
+    for left in (*meaning, *CONFLICTS):
+        variants[f"without {left}"] = [[name for name in group if name != left] for group in (meaning, CONFLICTS)]
+    variants |= {f"with {name}": ((*meaning, name), CONFLICTS) for name in spare}
+    print("| Signals | Genres | STS Benchmark dev |\n|---|---|---|")
+    for label, signals in variants.items():
+        fitted = fit(list(sets.values()), *signals)
+        on_dev = np.mean([agreement(fitted.scores(own.distances), own) for own in dev.values()])
+        print(f"| {label} | {np.mean(list(each_left_out(sets, *signals).values())):.2f} | {on_dev:.2f} |", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
+    parser.add_argument("--model", choices=SIGNALS, action="append")
+    parser.add_argument("--ablate", action="store_true", help="also leave out each signal, and try the visual one")
     parser.add_argument("--write", action="store_true", help="replace the shipped coefficients")
     arguments = parser.parse_args()
-    store, fitted = open_store(load_settings()), {"scales": {}}
-    for name, every in EVERY.items():
-        pairs, genres = training_pairs(arguments.data / "sts", every)
-        gold = np.array([pair.score for pair in pairs]) / 5
-        distances, plain, scales = measure(store, name, pairs)
-        spare = {signal: distances.pop(signal) for signal in LEFT_OUT if signal in distances}
-        fitted["scales"] |= scales
-        print(f"\n{name}, {len(pairs):,} pairs")
-        ablate(distances, spare, plain, gold, genres)
-        fitted[name] = blend.fit(distances, gold)._asdict()
-        print(fitted[name])
+    store, folder = open_store(load_settings()), arguments.data / "sts"
+    shipped = json.loads(recipes.COEFFICIENTS.read_text())
+    for name in arguments.model or SIGNALS:
+        views = [view.model_copy(update={"scale": None}) for view in recipes.built_in(name, store.settings).views]
+        try_visual = arguments.ablate and name == "accurate"
+        signals = SignalSet(store, views, visual=try_visual)
+        sets = {label: measure(signals, *own) for label, own in training_sets(folder).items()}
+        dev = {path.stem: measure(signals, "dev", scored(path)) for path in sorted(folder.glob("stsb-dev.*"))}
+        fitted = fit(list(sets.values()), SIGNALS[name])
+        print(f"\n{name}: {fitted}")
+        report(sets, dev, SIGNALS[name], fitted)
+        if arguments.ablate:
+            ablate(sets, dev, SIGNALS[name], ["visual"] * try_visual)
+        shipped["scales"] |= {view.key: np.round(view.scale, 4).tolist() for view in signals.views}
+        shipped[name] = fitted._asdict()
     if arguments.write:
-        recipes.COEFFICIENTS.write_text(json.dumps(fitted, indent=2) + "\n")
+        recipes.COEFFICIENTS.write_text(json.dumps(shipped, indent=2) + "\n")
 
 
 if __name__ == "__main__":

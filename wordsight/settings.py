@@ -100,6 +100,10 @@ class Settings(BaseSettings):
     """Sentence-transformers model behind `default` similarity and word vectors."""
     accurate_encoder: str = "sentence-transformers/paraphrase-multilingual-mpnet-base-v2"
     """Larger sentence-transformers model behind `accurate` similarity."""
+    text_encoder_prompt: str | None = None
+    """Put before each text that similarity encodes, such as `query: ` for E5. Default: the model's own, if any."""
+    accurate_encoder_prompt: str | None = None
+    """The same for the larger model."""
     recognisers: Assignments = {}
     """PaddleOCR recognisers in ONNX format, by language: `ru=/models/cyrillic.onnx,...`. See [Reading](reading.md)."""
     read_model: str = "default"

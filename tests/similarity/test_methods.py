@@ -10,26 +10,45 @@ from pytest import approx
 from scipy import stats
 
 from wordsight.encoders.arrays import unit
+from wordsight.encoders.text import Encoded
 from wordsight.similarity.methods import blend, correlation, matching, signals
+from wordsight.similarity.methods.blend import Blend
 from wordsight.similarity.methods.head import adapt
 from wordsight.similarity.methods.signals import Scale
-from wordsight.words.methods import splitting, translation
+from wordsight.words.methods import language, splitting, translation
 
 SEEDS = st.integers(0, 2**31)
 PLAIN = Scale(1, 1, 1, 1)
 
 
-def read(tokens):
+def read(tokens, ids=None):
     tokens = np.array(tokens, np.float32)
-    return signals.text_vectors(unit(tokens.mean(axis=0)), tokens)
+    encoded = Encoded(unit(tokens.mean(axis=0)), tokens, None, np.array(ids or []), None)
+    return signals.weighted_by_content(encoded) if ids else signals.evenly_weighted(encoded)
 
 
-def test_token_distances_by_hand():
+@pytest.mark.parametrize("power", [1, 2])
+def test_token_distances_by_hand(power):
     # The gaps are 0.4 and 0.2 on one side, and 0.2 on the other.
     first, second = read([[1, 0], [0, 1]]), read([[0.6, 0.8]])
-    expected = [(1 - 1.4 / 2**0.5) * 0.5**0.5, ((0.16 + 0.04) / 2 + 0.04) / 2, (0.4 + 0.2) / 2]
-    assert signals.token_distances(first, second, PLAIN) == approx(expected, abs=1e-6)
-    assert signals.token_distances(second, first, Scale(1, 2, 4, 8)) == approx(np.divide(expected, [2, 4, 8]), abs=1e-6)
+    expected = [(1 - 1.4 / 2**0.5) * 0.5**0.5, ((0.4**power + 0.2**power) / 2 + 0.2**power) / 2, (0.4 + 0.2) / 2, 0]
+    assert list(signals.token_distances(first, second, PLAIN, power).values()) == approx(expected, abs=1e-6)
+    scaled = signals.token_distances(second, first, Scale(1, 2, 4, 8), power)
+    assert list(scaled.values()) == approx(np.divide(expected, [2, 4, 8, 1]), abs=1e-6)
+
+
+def test_a_rare_token_counts_for_more_and_the_same_token_always_matches():
+    def alignment(first_ids, second_ids):
+        first, second = read([[1, 0, 0], [0, 1, 0]], first_ids), read([[1, 0, 0], [0, 0, 1]], second_ids)
+        return signals.token_distances(first, second, PLAIN)["alignment"]
+
+    assert alignment([1, 9000], [2, 9001]) > 0.9 > 0.1 > alignment([9000, 1], [9001, 2])
+    assert alignment([1, 9000], [2, 9000]) == 0
+
+
+def test_order_is_the_share_of_crossed_matches():
+    assert signals.token_distances(read(np.eye(3)), read(np.eye(3)[::-1]), PLAIN)["order"] == approx(2 / 3)
+    assert signals.token_distances(read(np.eye(3)), read(np.eye(3)), PLAIN)["order"] == 0
 
 
 def test_long_texts_are_compared_in_blocks_with_the_same_result():
@@ -38,28 +57,26 @@ def test_long_texts_are_compared_in_blocks_with_the_same_result():
     assert signals.token_distances(long, short, PLAIN) == approx(signals.token_distances(short, long, PLAIN), abs=1e-6)
 
 
-@pytest.mark.parametrize(
-    ("first", "second", "expected"),
-    [
-        ("1,250.5 dollars", "1.250,5 dólares", 0),
-        ("in 2019", "في ٢٠١٩", 0),
-        ("3 dogs", "three dogs", 0),
-        ("3 dogs in 2019", "4 dogs in 2019", 2 / 3),
-        ("x² is 4", "5", 1),
-    ],
-)
-def test_number_distance(first, second, expected):
-    assert signals.number_distance(first, second) == approx(expected)
-
-
-def test_fit_recovers_a_blend_and_leaves_out_a_harmful_signal():
+def test_fit_recovers_a_blend_leaves_out_a_harmful_signal_and_keeps_an_unseen_one():
     random = np.random.default_rng(0)
-    distances = {name: random.random(500) for name in ("a", "b", "backwards")}
-    gold = blend.Blend(1.3, {"a": 1.2, "b": 0.4}).scores(distances)
-    fitted = blend.fit(distances, gold + 0.02 * (distances["backwards"] - 0.5))
+    distances = {name: random.random(500) for name in ("a", "b", "backwards")} | dict.fromkeys(
+        ("unseen", "languages"), np.zeros(500)
+    )
+    gold = Blend(1.3, {"a": 1.2}, {"b": 0.6}).scores(distances) + 0.02 * (distances["backwards"] - 0.5)
+    start = Blend(1.5, {"a": 0.5, "backwards": 0.5}, {"b": 0.5, "unseen": 0.7})
+    fitted = blend.fit(distances, lambda scores: scores - gold, start)
     assert fitted.power == approx(1.3, abs=0.05)
-    assert fitted.weights == approx({"a": 1.2, "b": 0.4}, abs=0.05)
-    assert fitted.scores({"a": np.zeros(1), "b": np.zeros(1)}) == [1]
+    assert fitted.weights == approx({"a": 1.2}, abs=0.05)
+    assert fitted.conflicts == approx({"b": 0.6, "unseen": 0.7}, abs=0.05)
+
+
+@given(SEEDS)
+def test_a_score_is_1_at_no_distance_and_never_rises_with_one(seed):
+    random, model = np.random.default_rng(seed), Blend(1.4, {"a": 1.0, "b": 0.3}, {"c": 0.5}, translation=0.2)
+    distances = {name: random.random(50) for name in ("a", "b", "c", "languages")}
+    for name in "abc":
+        assert (model.scores(distances | {name: distances[name] + random.random(50)}) <= model.scores(distances)).all()
+    assert (model.scores(distances | dict.fromkeys("abc", np.zeros(50))) == 1).all()
 
 
 def test_a_head_learns_which_tokens_matter():
@@ -158,6 +175,6 @@ def test_content_words(text, lang, expected):
 
 def test_the_language_is_guessed_from_common_and_grounded_words():
     texts = {"fr": "Le chien court dans la rue", "tr": "Bir adam gitar çalıyor", "nl": "Een hond rent op het gras"}
-    assert {splitting.guess_language(splitting.split(text), {}): text for text in texts.values()} == texts
-    assert splitting.guess_language(["fisarmonica"], {}) == "en"
-    assert splitting.guess_language(["fisarmonica"], {"fisarmonica": {"it"}}) == "it"
+    assert {language.guess_language(splitting.split(text), {}): text for text in texts.values()} == texts
+    assert language.guess_language(["fisarmonica"], {}) == "en"
+    assert language.guess_language(["fisarmonica"], {"fisarmonica": {"it"}}) == "it"

@@ -21,7 +21,7 @@ def embeddings(store: Store, infer: Infer, request: EmbeddingsRequest) -> dict[s
         embedded = infer(embed_texts, EmbedOptions(chosen.pinned), texts)
         return [(b64encode(vector.astype("<f4").tobytes()).decode(), tokens) for vector, tokens in embedded]
 
-    found = store.cache.through(["embeddings", chosen.sentence_encoder().revision], request.input, embed)
+    found = store.cache.through(["embeddings", chosen.sentence_encoder().key], request.input, embed)
     size = len(_floats(found[0][0]))
     if request.dimensions not in (None, size):
         raise BadInput(f"dimensions: {chosen.name} has {size}, and its vectors cannot be shortened.")
@@ -36,13 +36,13 @@ def embeddings(store: Store, infer: Infer, request: EmbeddingsRequest) -> dict[s
 
 
 def sentence_vectors(infer: Infer, pinned: str, texts: list[str]) -> Floats:
-    """[n, dim], past the cache, for jobs that read each text once."""
+    """[n, dim], the encoder's own, past the cache."""
     return np.array([vector for vector, _ in infer(embed_texts, EmbedOptions(pinned), texts)])
 
 
 def search_vectors(infer: Infer, pinned: str, texts: list[str]) -> Floats:
     """[n, dim], unit length: the vectors in which to look for a text's candidates."""
-    return sentence_vectors(infer, pinned, texts)
+    return np.array([vector for vector, _ in infer(embed_texts, EmbedOptions(pinned, prepared=True), texts)])
 
 
 def _floats(vector: str) -> Floats:

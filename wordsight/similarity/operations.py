@@ -4,15 +4,19 @@ from typing import NamedTuple
 
 from wordsight.encoders.arrays import Floats
 from wordsight.inference.operations import operation
+from wordsight.similarity.methods.recipes import FIRST_METHOD
+from wordsight.similarity.methods.text.preparation import prepare_texts
 from wordsight.similarity.models import choose
 from wordsight.similarity.schemas import Pair, ScoreOptions, SimilarityResult
-from wordsight.similarity.scorers.sentence_level import encode, in_parts
+from wordsight.similarity.scorers.sentence_level import encode, encoder_of, in_parts
 from wordsight.store.store import Store
 
 
 class EmbedOptions(NamedTuple):
     model: str
     """A pinned reference."""
+    prepared: bool = False
+    """Treat the texts as the model does when it scores: markup, capitals and unknown characters."""
 
 
 class TextVector(NamedTuple):
@@ -37,9 +41,13 @@ def score_pairs(store: Store, options: ScoreOptions, pairs: list[Pair]) -> list[
 
 @operation(_embed_cost_s)
 def embed_texts(store: Store, options: EmbedOptions, texts: list[str]) -> list[TextVector]:
-    view = choose(store, options.model).sentence_encoder()
+    chosen = choose(store, options.model)
+    encoder = encoder_of(chosen.sentence_encoder(), store.settings)
+    prepared = options.prepared and chosen.recipe is not None and chosen.recipe.method != FIRST_METHOD
+    if prepared:
+        texts = prepare_texts(texts, encoder.network.tokenize)
     results = []
     for part in in_parts([[text] for text in texts]):
-        encoded = encode(view, [text for (text,) in part], store.settings)
+        encoded = encode(encoder, [text for (text,) in part], hash_unknown=prepared)
         results += [TextVector(encoded[text].vector, len(encoded[text].tokens)) for (text,) in part]
     return results

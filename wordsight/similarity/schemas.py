@@ -85,6 +85,8 @@ class Coverage(Schema):
 
 class SimilarityResult(Schema):
     score: float = Field(ge=0, le=1)
+    unread: float | None = None
+    """Given if a text has characters outside the encoder's vocabulary: their share of it, or the greater of two."""
     coverage: Coverage | None = None
     explanation: Explanation | None = None
 

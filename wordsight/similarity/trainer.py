@@ -7,86 +7,89 @@ import numpy as np
 
 from wordsight.encoders.arrays import Array
 from wordsight.encoders.text import Encoded
-from wordsight.settings import Settings
 from wordsight.similarity.methods import blend
 from wordsight.similarity.methods.head import Head
 from wordsight.similarity.methods.recipes import EncoderView, Recipe
-from wordsight.similarity.methods.signals import number_distance
+from wordsight.similarity.methods.text.preparation import PreparedPair
 from wordsight.similarity.schemas import Pair
-from wordsight.similarity.scorers.sentence_level import SignalSet, encode, in_parts
+from wordsight.similarity.scorers.sentence_level import SignalSet, in_parts
 from wordsight.store.store import Store
 
 PAIRS_FOR_A_HEAD = 1000
 """With fewer, only the blend is fitted."""
+_LEARNED_WEIGHTS = {"learned cosine": 0.3, "learned alignment": 0.3, "learned unaligned": 0.1}
+"""Where their fit starts."""
 
 Report = Callable[[str, float], None]
 """A stage, and the share of it that is done."""
 
 
-def encode_to_disk(
-    view: EncoderView, texts: Sequence[str], settings: Settings, path: Path, report: Report
-) -> dict[str, Encoded]:
-    """Encode each text once. Token vectors are kept in a file, in half precision, so that memory stays small."""
-    kept: dict[str, tuple[Array, slice, Array]] = {}
-    rows = 0
-    with path.open("wb") as file:
-        for part in in_parts([[text] for text in texts]):
-            report("encoding", len(kept) / len(texts))
-            for text, (vector, tokens, offsets) in encode(view, [text for (text,) in part], settings).items():
-                file.write(tokens.astype(np.float16).tobytes())
-                kept[text] = vector, slice(rows, rows := rows + len(tokens)), offsets
-    on_disk = np.asarray(np.memmap(path, np.float16, "r")).reshape(rows, -1)
-    return {text: Encoded(vector, on_disk[span], offsets) for text, (vector, span, offsets) in kept.items()}
-
-
 class Trainer:
     def __init__(self, store: Store, base: Recipe, pairs: Sequence[Pair], scratch: Path, report: Report) -> None:
-        """Encodes `pairs`. The other methods take any of them."""
+        """Prepares and encodes `pairs`. The other methods take any of `self.pairs`, which are in the same order."""
         self._store, self._base, self._report = store, base, report
-        texts = list(dict.fromkeys(text for pair in pairs for text in pair))
-        views = {view.revision: view for view in base.views}
-        self._encoded = {
-            at: encode_to_disk(view, texts, store.settings, scratch / at, report) for at, view in views.items()
-        }
-        self._main = self._encoded[base.views[0].revision]
+        signals = SignalSet(store, base.views, visual=False)
+        self.pairs: list[PreparedPair] = []
+        for part in in_parts(pairs):
+            report("preparing", len(self.pairs) / len(pairs))
+            self.pairs += signals.prepare(part)
+        views = {view.key: view for view in base.views}
+        self._encoded = {key: self._encode_to_disk(signals, view, scratch / key) for key, view in views.items()}
+        self._main = self._encoded[base.views[0].key]
 
-    def fit(self, pairs: Sequence[Pair], gold: Array, seed: int) -> tuple[Recipe, Head, list[float]]:
+    def _encode_to_disk(self, signals: SignalSet, view: EncoderView, path: Path) -> dict[str, Encoded]:
+        """Encode each text once. Token vectors are kept in a file, in half precision, so that memory stays small."""
+        texts = list(dict.fromkeys(text for pair in self.pairs for text in pair[:2]))
+        kept: dict[str, tuple[Encoded, slice]] = {}
+        rows = 0
+        with path.open("wb") as file:
+            for part in in_parts([[text] for text in texts]):
+                self._report("encoding", len(kept) / len(texts))
+                for text, encoded in signals.encode_texts(view, [text for (text,) in part]).items():
+                    file.write(encoded.tokens.astype(np.float16).tobytes())
+                    span = slice(rows, rows := rows + len(encoded.tokens))
+                    kept[text] = encoded._replace(tokens=np.empty(0, np.float32)), span
+        on_disk = np.asarray(np.memmap(path, np.float16, "r")).reshape(rows, -1)
+        return {text: encoded._replace(tokens=on_disk[span]) for text, (encoded, span) in kept.items()}
+
+    def fit(self, pairs: Sequence[PreparedPair], gold: Array, seed: int) -> tuple[Recipe, Head, list[float]]:
         """The model, and its head's loss in each epoch."""
         head, losses = self._learn_head(pairs, gold, seed)
-        learned = self._base.views[0].model_copy(update={"prefix": "learned ", "adapted": True})
-        signals = SignalSet(
-            self._store, [*self._base.views, *[learned] * bool(head)], head, visual=self._base.uses_images
-        )
-        return Recipe(views=tuple(signals.views), blend=blend.fit(self.distances(signals, pairs), gold)), head, losses
+        views, start = list(self._base.views), self._base.blend
+        if head:
+            views.append(views[0].model_copy(update={"prefix": "learned ", "adapted": True, "scale": None}))
+            start = start._replace(weights=start.weights | _LEARNED_WEIGHTS)
+        signals = SignalSet(self._store, views, head, visual=self._base.uses_images)
+        fitted = blend.fit(self._distances(signals, pairs), lambda scores: scores - gold, start)
+        return Recipe(views=tuple(signals.views), blend=fitted), head, losses
 
-    def scores(self, recipe: Recipe, head: Head, pairs: Sequence[Pair]) -> Array:
-        return recipe.blend.scores(
-            self.distances(SignalSet(self._store, recipe.views, head, visual=recipe.uses_images), pairs)
-        )
+    def scores(self, recipe: Recipe, head: Head, pairs: Sequence[PreparedPair]) -> Array:
+        signals = SignalSet(self._store, recipe.views, head, visual=recipe.uses_images)
+        return recipe.blend.scores(self._distances(signals, pairs))
 
-    def cosines(self, pairs: Sequence[Pair]) -> Array:
-        return np.array([self._main[first].vector @ self._main[second].vector for first, second in pairs])
+    def cosines(self, pairs: Sequence[PreparedPair]) -> Array:
+        return np.array([self._main[pair.first].vector @ self._main[pair.second].vector for pair in pairs])
 
-    def distances(self, signals: SignalSet, pairs: Sequence[Pair]) -> dict[str, Array]:
+    def _distances(self, signals: SignalSet, pairs: Sequence[PreparedPair]) -> dict[str, Array]:
         parts: list[dict[str, Array]] = []
         for part in in_parts(pairs):
             self._report("measuring", sum(len(found["numbers"]) for found in parts) / len(pairs))
-            texts = {text for pair in part for text in pair}
+            texts = {text for pair in part for text in pair[:2]}
             loaded = {
-                at: {text: own[text]._replace(tokens=own[text].tokens.astype(np.float32)) for text in texts}
-                for at, own in self._encoded.items()
+                key: {text: own[text]._replace(tokens=own[text].tokens.astype(np.float32)) for text in texts}
+                for key, own in self._encoded.items()
             }
             parts.append(signals.distances(part, loaded))
         return {name: np.concatenate([found[name] for found in parts]) for name in parts[0]}
 
-    def _learn_head(self, pairs: Sequence[Pair], gold: Array, seed: int) -> tuple[Head, list[float]]:
+    def _learn_head(self, pairs: Sequence[PreparedPair], gold: Array, seed: int) -> tuple[Head, list[float]]:
         if len(pairs) < PAIRS_FOR_A_HEAD:
             return {}, []
         from wordsight.similarity.methods.head_training import MAX_TOKENS, Example, learn_head
 
         examples = [
-            Example(self._main[first].tokens, self._main[second].tokens, number_distance(first, second), score)
-            for (first, second), score in zip(pairs, gold.tolist(), strict=True)
+            Example(self._main[pair.first].tokens, self._main[pair.second].tokens, pair.distances["numbers"], score)
+            for pair, score in zip(pairs, gold.tolist(), strict=True)
         ]
         short = [example for example in examples if max(len(example.first), len(example.second)) <= MAX_TOKENS]
         if len(short) < PAIRS_FOR_A_HEAD:

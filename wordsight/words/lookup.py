@@ -14,7 +14,8 @@ from wordsight.store import features
 from wordsight.store.store import Store
 from wordsight.words import groundings, vectors
 from wordsight.words.groundings import Key
-from wordsight.words.methods.splitting import content_words, guess_language, split
+from wordsight.words.methods.language import guess_language
+from wordsight.words.methods.splitting import content_words, split
 from wordsight.words.methods.word import Word
 
 Pair = Sequence[str]
@@ -92,6 +93,17 @@ def imported_vectors(store: Store, spaces: Mapping[str, vectors.Space], keys: Co
         for lang in {lang for _, lang in keys}
         for word, vector in vectors.get(store, spaces[lang], [word for word, own in keys if own == lang]).items()
     }
+
+
+def in_vocabulary(store: Store, keys: Collection[Key]) -> list[Key]:
+    """Without the words that the encoder cannot read, all of which would get the same vector."""
+    from wordsight.encoders.text import text_encoder
+
+    if not keys:
+        return []
+    encoder = text_encoder(store.settings.text_encoder, store.settings)
+    tokenized = encoder.network.tokenize([word for word, _ in keys])
+    return [key for key, (ids, _) in zip(keys, tokenized, strict=True) if encoder.unknown_id not in ids]
 
 
 def encoder_vectors(store: Store, keys: Collection[Key]) -> dict[Key, Floats]:

@@ -10,7 +10,8 @@ from wordsight.formats.pairs import Pair, read_pairs
 from wordsight.formats.text import read_lines
 from wordsight.formats.words import read_words
 from wordsight.words.groundings import Key
-from wordsight.words.methods.splitting import content_words, guess_language, split
+from wordsight.words.methods.language import guess_language
+from wordsight.words.methods.splitting import content_words, split
 from wordsight.words.schemas import MAX_WORD_CHARS
 
 _SAMPLE = 200

@@ -38,7 +38,6 @@ def train(run: Run, params: TrainParams) -> dict[str, Any]:
     low, high = score_range(given)
     gold = (given - low) / (high - low)
     held = held_out(pairs, params.seed)
-    training, testing = ([pairs[at] for at in np.flatnonzero(part)] for part in (~held, held))
 
     def report(stage: str, share: float) -> None:
         run.check()
@@ -47,6 +46,7 @@ def train(run: Run, params: TrainParams) -> dict[str, Any]:
 
     base = recipes.built_in(params.base, run.settings)
     trainer = Trainer(run.store, base, pairs, run.scratch, report)
+    training, testing = ([trainer.pairs[at] for at in np.flatnonzero(part)] for part in (~held, held))
     recipe, head, losses = trainer.fit(training, gold[~held], params.seed)
     scores = {
         "encoder's cosine": trainer.cosines(testing),

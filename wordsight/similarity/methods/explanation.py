@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from wordsight.encoders.arrays import Array
+from wordsight.encoders.text import Encoded
 from wordsight.similarity.methods.sentences import align, check_length
 from wordsight.similarity.schemas import AlignedWords, Explanation, Signal
 from wordsight.words.methods.splitting import spans
@@ -12,9 +13,9 @@ from wordsight.words.methods.splitting import spans
 _MATRIX_WORDS = 64
 
 
-def word_vectors(text: str, tokens: Array, offsets: Array) -> tuple[list[str], Array]:
+def word_vectors(text: str, encoded: Encoded) -> tuple[list[str], Array]:
     """The words as written, and for each the sum of the token vectors that overlap it."""
-    places = np.array(spans(text))
+    places, tokens, offsets = np.array(spans(text)), encoded.tokens, encoded.offsets
     check_length(len(places))
     sums = np.vstack([np.zeros_like(tokens[:1]), tokens.cumsum(axis=0)])
     first = np.searchsorted(offsets[:, 1], places[:, 0], side="right")

@@ -1,7 +1,7 @@
 """What one of our own models is made of: encoders, and a blend of the signals that they give."""
 
 import hashlib
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 import orjson
@@ -13,7 +13,10 @@ from wordsight.similarity.methods.blend import Blend
 from wordsight.similarity.methods.signals import Scale
 
 COEFFICIENTS = Path(__file__).with_name("coefficients.json")
-BUILT_IN = ("default", "accurate")
+METHOD = 2
+"""Raise it when a change to the signals changes scores."""
+FIRST_METHOD = 1
+"""Of models trained with 0.1.0: texts as they are written, tokens of equal weight, and numbers as digits."""
 
 
 class EncoderView(BaseModel):
@@ -25,10 +28,18 @@ class EncoderView(BaseModel):
     """Put before the names of its signals."""
     encoder: str
     revision: str
+    prompt: str | None = None
+    """Put before each text. None for the encoder's own default."""
     adapted: bool = False
     """Whether the vectors pass through the model's head."""
     scale: Scale | None = None
     """Measured when the encoder loads, unless it is shipped or a trained model has recorded it."""
+
+    @cached_property
+    def key(self) -> str:
+        """Names the encoder's vectors."""
+        prompted = "" if self.prompt is None else "-" + hashlib.sha256(self.prompt.encode()).hexdigest()[:12]
+        return self.revision + prompted
 
 
 class Recipe(BaseModel):
@@ -36,8 +47,7 @@ class Recipe(BaseModel):
 
     views: tuple[EncoderView, ...]
     blend: Blend
-    method: int = 1
-    """Raised when a change to the signals changes scores."""
+    method: int = METHOD
 
     @property
     def uses_images(self) -> bool:
@@ -49,17 +59,15 @@ class Recipe(BaseModel):
 
 
 def built_in(name: str, settings: Settings) -> Recipe:
-    encoders = {"": settings.text_encoder}
-    if name == "accurate":
-        encoders = {"": settings.accurate_encoder, "small ": settings.text_encoder}
-    return _built_in(name, tuple((prefix, model, revision(model, settings)) for prefix, model in encoders.items()))
-
-
-@cache
-def _built_in(name: str, encoders: tuple[tuple[str, str, str], ...]) -> Recipe:
+    """`default` or `accurate`, on the encoders that the settings name."""
     shipped = orjson.loads(COEFFICIENTS.read_bytes())
-    views = (
-        EncoderView(prefix=prefix, encoder=model, revision=at, scale=shipped["scales"].get(at))
-        for prefix, model, at in encoders
-    )
-    return Recipe(views=tuple(views), blend=Blend(**shipped[name]))
+
+    def view(prefix: str, model: str, prompt: str | None) -> EncoderView:
+        found = EncoderView(prefix=prefix, encoder=model, revision=revision(model, settings), prompt=prompt)
+        scale = shipped["scales"].get(found.key)
+        return found.model_copy(update={"scale": scale and Scale(*scale)})
+
+    small = settings.text_encoder, settings.text_encoder_prompt
+    large = settings.accurate_encoder, settings.accurate_encoder_prompt
+    views = (view("", *large), view("small ", *small)) if name == "accurate" else (view("", *small),)
+    return Recipe(views=views, blend=Blend(**shipped[name]))

@@ -1,7 +1,8 @@
-"""The signals of our own models. Each is a distance: 0 between identical texts, about 1 between unrelated ones."""
+"""The signals from an encoder's vectors. Each is a distance: 0 between identical texts, about 1 between unrelated ones.
 
-import re
-import unicodedata
+A token's gap is 1 less its best cosine among the other text's tokens.
+"""
+
 from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
@@ -9,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from wordsight.encoders.arrays import Array, Floats, unit
+from wordsight.encoders.text import Encoded
+from wordsight.similarity.methods.text.quantities import Quantity
 
-TOKEN_SIGNALS = ("cosine", "alignment", "unaligned")
 PROBES = (
     "A boy is kicking a ball across the yard.",
     "Central bank raises interest rates for the third time",
@@ -23,8 +25,9 @@ PROBES = (
 )
 """Unrelated sentences. Distances are divided by their mean between these, so that the weights suit any encoder."""
 
-_NUMBER = re.compile(r"\d+(?:[.,٫٬]\d+)*")
 _ROWS_AT_ONCE = 1024
+_MOST_ORDERED = 128
+_MOST_NUMBERS = 16
 
 
 class TextVectors(NamedTuple):
@@ -40,6 +43,8 @@ class TextVectors(NamedTuple):
     """[t], summing to 1."""
     importance: Floats | float = 1.0
     """[t]: how much it matters that a token has no match."""
+    ids: Array | None = None
+    """[t]. If given, the same token in both texts is a perfect match, whatever its context."""
 
 
 class Scale(NamedTuple):
@@ -51,52 +56,95 @@ class Scale(NamedTuple):
     unaligned: float
 
 
-def text_vectors(vector: Floats, tokens: Floats) -> TextVectors:
-    """`tokens` is [t, hidden] with t at least 1."""
-    weights = np.full(len(tokens), 1 / len(tokens), np.float32)
-    return TextVectors(vector, float(np.linalg.norm(weights @ tokens)), unit(tokens), weights)
+class _Matches(NamedTuple):
+    gaps: Array
+    partners: Array
+    """Each token's best match in the other text."""
 
 
-def measure_scale(probes: Sequence[TextVectors]) -> Scale:
-    length = float(np.mean([probe.length for probe in probes]))
-    between = [token_distances(*pair, Scale(length, 1, 1, 1)) for pair in combinations(probes, 2)]
-    return Scale(length, *np.maximum(np.mean(between, axis=0), 1e-6).tolist())
+def evenly_weighted(encoded: Encoded) -> TextVectors:
+    """`encoded` has at least one token."""
+    weights = np.full(len(encoded.tokens), 1 / len(encoded.tokens), np.float32)
+    return TextVectors(encoded.vector, float(np.linalg.norm(weights @ encoded.tokens)), unit(encoded.tokens), weights)
 
 
-def token_distances(first: TextVectors, second: TextVectors, scale: Scale) -> tuple[float, float, float]:
-    """The three TOKEN_SIGNALS. With gap = 1 - a token's best cosine in the other text:
+def weighted_by_content(encoded: Encoded) -> TextVectors:
+    """A token counts by its vector's length and its rarity. Vocabularies list common pieces first."""
+    weights = np.linalg.norm(encoded.tokens, axis=1) * np.log((encoded.ids + 10) / 7.5) + 1e-9
+    return evenly_weighted(encoded)._replace(weights=(weights / weights.sum()).astype(np.float32), ids=encoded.ids)
 
-    cosine     1 - the sentence cosine, times the two lengths: an angle counts for more between specific texts
-    alignment  the mean squared gap
+
+def token_distances(first: TextVectors, second: TextVectors, scale: Scale, gap_power: int = 1) -> dict[str, float]:
+    """cosine     1 - the sentence cosine, times the two lengths: an angle counts for more between specific texts
+    alignment  the weighted mean of the gaps, each raised to `gap_power`
     unaligned  the largest gap
+    order      the share of matched tokens' pairs that come in the other order
     """
+    apart = max(1 - float(first.vector @ second.vector), 0) / scale.cosine
     specificity = min(max(first.length * second.length / scale.length**2, 0.6), 2.0)
-    cosine = max(1 - float(first.vector @ second.vector), 0) * specificity
+    matches = _best_matches(first, second)
     alignment = unaligned = 0.0
-    for side, best in zip((first, second), _best_matches(first.tokens, second.tokens), strict=True):
-        gaps = np.maximum(1 - best, 0)
-        weighted = gaps * side.importance
-        alignment += float((gaps * weighted) @ side.weights) / 2
-        unaligned += float(weighted.max()) / 2
-    return cosine / scale.cosine, alignment / scale.alignment, unaligned / scale.unaligned
+    for side, (gaps, _) in zip((first, second), matches, strict=True):
+        alignment += float((gaps**gap_power * side.importance) @ side.weights) / 2
+        unaligned += float((gaps * side.importance).max()) / 2
+    return {
+        "cosine": apart * specificity,
+        "alignment": alignment / scale.alignment,
+        "unaligned": unaligned / scale.unaligned,
+        "order": _crossed_share(first, second, *matches),
+    }
 
 
-def _best_matches(first: Floats, second: Floats) -> tuple[Array, Array]:
-    """Each token's best cosine in the other text. Long texts go in blocks, so that memory stays linear."""
-    rows, columns = [], np.full(len(second), -1, np.float32)
-    for start in range(0, len(first), _ROWS_AT_ONCE):
-        block = first[start : start + _ROWS_AT_ONCE] @ second.T
-        rows.append(block.max(axis=1))
-        columns = np.maximum(columns, block.max(axis=0))
-    return np.concatenate(rows), columns
+def measure_scale(probes: Sequence[TextVectors], gap_power: int) -> Scale:
+    length = float(np.mean([probe.length for probe in probes]))
+    between = [token_distances(*pair, Scale(length, 1, 1, 1), gap_power) for pair in combinations(probes, 2)]
+    return Scale(length, *(max(float(np.mean([own[name] for own in between])), 1e-6) for name in Scale._fields[1:]))
 
 
-def number_distance(first: str, second: str) -> float:
-    """The share of the numbers that only one text has. It is 0 unless both have some, as one may spell them out."""
-    ours, theirs = _numbers(first), _numbers(second)
-    return len(ours ^ theirs) / len(ours | theirs) if ours and theirs else 0.0
+def _best_matches(first: TextVectors, second: TextVectors) -> tuple[_Matches, _Matches]:
+    """Long texts go in blocks, so that memory stays linear."""
+    rows = []
+    best, partners = np.full(len(second.tokens), -2, np.float32), np.zeros(len(second.tokens), int)
+    for start in range(0, len(first.tokens), _ROWS_AT_ONCE):
+        block = first.tokens[start : start + _ROWS_AT_ONCE] @ second.tokens.T
+        if first.ids is not None and second.ids is not None:
+            # Above any cosine, so that context still chooses among several of the same token.
+            block += 2 * (first.ids[start : start + _ROWS_AT_ONCE, None] == second.ids)
+        rows.append((block.max(axis=1), block.argmax(axis=1)))
+        highest = block.max(axis=0)
+        best, partners = np.maximum(best, highest), np.where(highest > best, start + block.argmax(axis=0), partners)
+    ours, our_partners = map(np.concatenate, zip(*rows, strict=True))
+    return _Matches(np.maximum(1 - ours, 0), our_partners), _Matches(np.maximum(1 - best, 0), partners)
 
 
-def _numbers(text: str) -> set[tuple[int, ...]]:
-    """Digits alone, in any script, since languages swap the point and the comma."""
-    return {tuple(unicodedata.decimal(mark) for mark in number if mark.isdecimal()) for number in _NUMBER.findall(text)}
+def _crossed_share(first: TextVectors, second: TextVectors, ours: _Matches, theirs: _Matches) -> float:
+    """Kendall's distance over the tokens that are each other's best match, weighted."""
+    rows = np.flatnonzero(theirs.partners[ours.partners] == np.arange(len(ours.partners)))
+    weights = np.sqrt(first.weights[rows] * second.weights[ours.partners[rows]]) * (1 - ours.gaps[rows]) ** 2
+    if len(rows) > _MOST_ORDERED:
+        heaviest = np.argsort(-weights)[:_MOST_ORDERED]
+        rows, weights = rows[heaviest], weights[heaviest]
+    columns = ours.partners[rows]
+    crossed = (rows[:, None] < rows) & (columns[:, None] > columns)
+    return float(2 * (weights @ crossed @ weights) / max(weights.sum() ** 2, 1e-12))
+
+
+def number_roles_distance(first: Encoded, second: Encoded, equal: Sequence[tuple[Quantity, Quantity]]) -> float:
+    """Whether two numbers have changed places: the words around them differ in opposite ways in the two texts."""
+    equal = [pair for pair in equal if pair[0].is_certain and pair[1].is_certain]
+    if not 2 <= len(equal) <= _MOST_NUMBERS:
+        return 0.0
+    ours, theirs = (
+        np.array([_surroundings(text, pair[side]) for pair in equal]) for side, text in enumerate((first, second))
+    )
+    swappable = [(i, j) for i, j in combinations(range(len(equal)), 2) if equal[i][0].values != equal[j][0].values]
+    return max([0.0, *(-float(unit(ours[i] - ours[j]) @ unit(theirs[i] - theirs[j])) for i, j in swappable)])
+
+
+def _surroundings(encoded: Encoded, number: Quantity) -> Array:
+    """The two tokens after it, which mostly name what it counts, and half of the one before."""
+    before, after = (
+        encoded.tokens[encoded.offsets[:, 1] <= number.start],
+        encoded.tokens[encoded.offsets[:, 0] >= number.end],
+    )
+    return np.asarray(unit(after[:2]).sum(axis=0) + unit(before[-1:]).sum(axis=0) / 2)

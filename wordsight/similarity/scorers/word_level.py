@@ -6,6 +6,7 @@ from typing import Literal
 from wordsight.encoders.arrays import Floats
 from wordsight.similarity.methods import explanation, paper
 from wordsight.similarity.methods.sentences import check_length
+from wordsight.similarity.methods.text.cleaning import clean
 from wordsight.similarity.schemas import Coverage, Pair, ScoreOptions, SimilarityResult
 from wordsight.similarity.scorers.sentence_level import in_parts
 from wordsight.store.store import Store
@@ -26,7 +27,7 @@ def score(model: paper.Model, store: Store, options: ScoreOptions, pairs: Sequen
 def _score_part(
     model: paper.Model, store: Store, options: ScoreOptions, pairs: Sequence[Pair]
 ) -> list[SimilarityResult]:
-    parsed = lookup.sentences(store, pairs, options.langs)
+    parsed = lookup.sentences(store, [[clean(text) for text in pair] for pair in pairs], options.langs)
     check_length(max(len(sentence.words) for pair in parsed for sentence in pair))
     spaces = vectors.spaces(store)
 
@@ -40,7 +41,7 @@ def _score_part(
         keys[space_of(pair)].update(pair[0].keys, pair[1].keys)
     vector_of: dict[str, dict[Key, Floats]] = {
         "imported": lookup.imported_vectors(store, spaces, keys["imported"]),
-        "encoder": lookup.encoder_vectors(store, keys["encoder"]),
+        "encoder": lookup.encoder_vectors(store, lookup.in_vocabulary(store, keys["encoder"])),
     }
     images = lookup.pictures(store, keys["imported"] | keys["encoder"], sets=model.reads_sets)
     threshold = groundings.dispersion_threshold(store) if model.selective and model.sentence == "agg" else None

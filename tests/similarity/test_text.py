@@ -1,0 +1,215 @@
+"""What is read from a text's characters: markup, numbers, negation and roles."""
+
+import tracemalloc
+from decimal import Decimal
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from unicode_rbnf import RbnfEngine
+
+from wordsight.similarity.methods.text.casing import words_to_recase
+from wordsight.similarity.methods.text.cleaning import clean
+from wordsight.similarity.methods.text.preparation import prepare_pairs
+from wordsight.similarity.methods.text.quantities import quantities
+
+
+def prepared(first, second):
+    return prepare_pairs([(first, second)], lambda texts: [([1], None) for _ in texts])[0]
+
+
+def distance(name, first, second):
+    there, back = (prepared(*pair).distances[name] for pair in ((first, second), (second, first)))
+    assert there == back
+    return there
+
+
+@pytest.mark.parametrize(
+    ("text", "seen"),
+    [
+        ('<div class="a"><p style="margin:0">Oak</p><p>table</p></div>', "Oak table"),
+        ("<b>O</b>ak<br>table<!-- draft --><style>p {color: red}</style>", "Oak table"),
+        ("Fish &amp; chips&nbsp;&#8364;5", "Fish & chips €5"),
+        ("## A **bold** [claim](https://example.org/a)", "A bold claim"),
+        (" Two\t\nli\u00adnes\u200b , it’s so .", "Two lines, it's so."),
+        *(
+            (kept, kept)
+            for kept in ("a < b and c > d", "List<String>", "the <div> tag", "?a=1&copy=2", "<br>", "2**3**4")
+        ),
+    ],
+)
+def test_cleaning_keeps_what_a_reader_sees(text, seen):
+    assert clean(text) == seen
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("NO ENTRY", "NO ENTRY"),
+        ("The WHO told the US about an iPhone", ""),
+        ("Get FREE SHIPPING today", "FREE SHIPPING"),
+        ("Police Arrest Man in NASA Theft", "Police Arrest Man Theft"),
+        ("U.S. SELLS MP3 FILES", "SELLS FILES"),
+        ("Der Hund jagt die Katze", ""),
+    ],
+)
+def test_only_case_without_information_is_restored(text, expected):
+    assert [text[start:end] for start, end in words_to_recase(text)] == expected.split()
+
+
+EQUAL = [
+    ("2.5", "2.50"),
+    ("2.5", "2,5"),
+    ("1,250.5", "1.250,5"),
+    ("1,000,000", "1 000 000"),
+    ("1.500", "1500"),
+    ("1.500", "1.5"),
+    ("1,00,000", "100000"),
+    ("2019", "٢٠١٩"),
+    ("-20", "−20"),
+    ("-20", "minus twenty"),
+    ("0.5", "½"),
+    (".75", "3/4"),
+    ("3", "three"),
+    ("251", "two hundred and fifty-one"),
+    ("2,500,000", "2.5 million"),
+    ("$5m", "$5,000,000"),
+    ("1 kg", "1000 g"),
+    ("1.5 litres", "1500ml"),
+    ("two hours", "120 minutes"),
+    ("5 miles", "8 km"),
+    ("20 °C", "68°F"),
+    ("5%", "five percent"),
+]
+UNEQUAL = [
+    ("1.5", "15"),
+    ("-20", "20"),
+    ("$10.00", "$1,000"),
+    ("1,000", "1"),
+    ("1,500", "1.5"),
+    ("1 kg", "1 g"),
+    ("20 °C", "20 °F"),
+    ("three", "4"),
+    ("one", "two"),
+    ("5 million", "5 billion"),
+    ("1" * 40 + "2", "1" * 40 + "3"),
+]
+
+
+@pytest.mark.parametrize(("first", "second"), EQUAL)
+def test_equal_values_are_written_alike(first, second):
+    pair = prepared(f"They said it was {first} in all.", f"They said it was {second} in all.")
+    assert pair.first == pair.second
+
+
+@pytest.mark.parametrize(("first", "second"), UNEQUAL)
+def test_unequal_values_conflict(first, second):
+    assert distance("numbers", f"They said it was {first} in all.", f"They said it was {second} in all.") == 1
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("It costs 1,500 euros.", "Cuesta 1.500 euros."),
+        ("It takes 3-5 days.", "Tarda entre tres y cinco días."),
+        ("At least 20 were hurt.", "Al menos 20 resultaron heridos."),
+        ("It is due to a dog.", "È a causa di un cane."),
+        ("It opened on 2020-05-12.", "Es wurde am 12.05.2020 eröffnet."),
+        ("It closes at 3 p.m.", "Es schließt um 15:00 Uhr."),
+        ("I have 35,000 yuan.", "我有3万5000元。"),
+        ("The road is 5000 m long.", "Длина дороги пять километров."),
+    ],
+)
+def test_translations_have_the_same_numbers(first, second):
+    assert distance("numbers", first, second) == distance("missing numbers", first, second) == 0
+
+
+@given(st.sampled_from(["en", "es", "de", "fr", "pt", "nl", "ru", "pl", "tr", "id"]), st.integers(2, 99_999))
+def test_a_number_in_words_is_read_back(lang, number):
+    (found,) = quantities(RbnfEngine.for_language(lang).format_number(number).text, [lang])
+    assert found.values == {Decimal(number)}
+
+
+@pytest.mark.parametrize(
+    ("affirmed", "denied"),
+    [
+        ("This product contains nuts.", "This product doesn't contain nuts."),
+        ("Coffee with sugar", "Coffee without sugar"),
+        ("Este producto contiene nueces.", "Este producto no contiene nueces."),
+        ("Je mange de la viande.", "Je ne mange jamais de viande."),
+        ("Ele está no carro.", "Ele não está no carro."),
+        ("Магазин сегодня работает.", "Магазин сегодня не работает."),
+        ("Bu ürün çok iyi çalışıyor.", "Bu ürün çok iyi çalışmıyor."),
+        ("Ten program dnes funguje.", "Ten program dnes nefunguje."),
+        ("这个产品含有坚果。", "这个产品不含坚果。"),
+        ("この製品はナッツを含みます。", "この製品はナッツを含みません。"),
+        ("هذا المنتج يحتوي على مكسرات", "هذا المنتج لا يحتوي على مكسرات"),
+    ],
+)
+def test_negation_is_seen_within_and_across_languages(affirmed, denied):
+    assert distance("negation", affirmed, denied) == distance("negation", "It is so.", denied) == 1
+    assert distance("negation", affirmed, "It is so.") == distance("negation", denied, "It is not so.") == 0
+
+
+def test_a_language_without_negating_words_in_the_table_is_not_taken_to_affirm():
+    assert distance("negation", "It does not work.", "มันใช้งานไม่ได้") == 0
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "swapped"),
+    [
+        ("The dog bit the man.", "The man bit the dog.", 1),
+        ("Cheap flights from New York to Rome", "Flights from Rome to New York", 1),
+        ("We have 2 cats and 3 dogs.", "We have 3 cats and 2 dogs.", 1),
+        ("We have 2 cats and 3 dogs.", "We have 3 dogs and 2 cats.", 0),
+        ("The dog bit the man.", "The man was bitten by the dog.", 0),
+        ("Compré el pan y el vino.", "Compré el vino y el pan.", 0),
+        ("Yesterday we went home.", "We went home yesterday.", 0),
+    ],
+)
+def test_swapped_roles(first, second, swapped):
+    assert distance("roles", first, second) == swapped
+
+
+PIECES = [
+    "1",
+    "0",
+    "½",
+    ".",
+    ",",
+    " ",
+    "-",
+    "/",
+    ":",
+    "k",
+    "kg",
+    "g",
+    "million",
+    "two",
+    "and",
+    "<b>",
+    "&#x0;",
+    "万",
+    "İ",
+    "ß",
+]
+ODD_TEXTS = st.text(min_size=1) | st.lists(st.sampled_from(PIECES), min_size=1).map("".join)
+
+
+@given(st.lists(st.tuples(ODD_TEXTS, ODD_TEXTS), min_size=10, max_size=10))
+def test_any_pair_is_prepared_alike_in_both_orders(pairs):
+    for first, second in pairs:
+        assert prepared(first, second).distances == prepared(second, first).distances
+        assert not any(prepared(first, first).distances.values())
+
+
+@pytest.mark.parametrize("piece", ["9", "1,", "1 kg ", "<!--", "<a ", "million ", "A B ", "[a", "不"])
+def test_long_repetitive_texts_need_little_memory(piece):
+    text = piece * (6000 // len(piece))
+    prepared("warm 1 kg 不", "up")
+    tracemalloc.start()
+    pair = prepared(text + " x", "2 y " + text)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert pair.distances["spelling"] > 0
+    assert peak < 20 << 20

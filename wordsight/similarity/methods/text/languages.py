@@ -1,0 +1,38 @@
+"""Which languages a text may be in, and whether two texts are in different ones."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from wordsight.words.methods.language import language_votes
+
+_CLOSE = 0.75
+"""A language with this share of the leader's votes may be the right one too."""
+_KNOWN_VOTES_A_WORD = 90
+_CLEAR_LEAD = 100
+"""Votes a word."""
+
+
+class Languages(NamedTuple):
+    likely: tuple[str, ...]
+    """One to three, the likeliest first."""
+    is_known: bool
+    """False if few of its words are common in any language of the table."""
+    votes_a_word: dict[str, float]
+
+
+def languages_of(words: Sequence[str]) -> Languages:
+    words = [word for word in words if not word[:1].isdigit()]
+    votes = {lang: total / len(words) for lang, total in language_votes(words).items() if total}
+    ranked = sorted(votes, key=votes.__getitem__, reverse=True)[:3]
+    likely = tuple(lang for lang in ranked if votes[lang] >= _CLOSE * votes[ranked[0]]) or ("en",)
+    return Languages(likely, votes.get(likely[0], 0) >= _KNOWN_VOTES_A_WORD, votes)
+
+
+def language_difference(first: Languages, second: Languages) -> float:
+    """From 0, if one language explains both texts, to 1, if each clearly has its own."""
+
+    def behind(text: Languages, lang: str) -> float:
+        return text.votes_a_word.get(text.likely[0], 0) - text.votes_a_word.get(lang, 0)
+
+    shared = min(max(behind(first, lang), behind(second, lang)) for lang in first.likely + second.likely)
+    return min(shared / _CLEAR_LEAD, 1.0)

@@ -1,0 +1,162 @@
+"""Finds the numbers in a text, in digits or words, with their signs and units."""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+import regex
+
+from wordsight.similarity.methods.text import cldr
+from wordsight.similarity.methods.text.cldr import Unit
+from wordsight.similarity.methods.text.numerals import NUMERAL, numeral_values
+
+_TOKEN = regex.compile(
+    rf"({NUMERAL})|\p{{Han}}|\p{{Katakana}}[\p{{Katakana}}ー]*|[\p{{L}}\p{{M}}--\p{{Han}}]+|[%°/]", regex.V1
+)
+_MINUS_SIGN = regex.compile(r"(?<![\w)%°/+-]|\d )[-−–]\p{Sc}?$|(?<=[\p{Han}\p{Hiragana}])[-−]$")
+_AT_LEAST = frozenset({"al", "au", "du", "lo", "ao", "pelo"})
+"""Before the Romance words for "minus", these make "at least"."""
+_ABBREVIATED_SCALES = {"k": 10**3, "mn": 10**6, "bn": 10**9}
+_MONEY_SCALES = {"m": 10**6, "b": 10**9}
+_AFTERNOON = regex.compile(r" ?p\.?m\b", regex.I)
+_LONGEST_PHRASE = 4
+_SHORTEST_COMPOUND = 9
+
+
+class Quantity(NamedTuple):
+    start: int
+    end: int
+    """Of the number. Its unit ends at `unit_end`."""
+    unit_end: int
+    values: frozenset[Decimal]
+    """Several, if its spelling is ambiguous."""
+    unit: Unit | None
+    is_certain: bool
+    """False for a word that may well be no number: "one", "un", "second"."""
+
+
+class _Token(NamedTuple):
+    text: str
+    start: int
+    end: int
+    is_numeral: bool
+
+
+def quantities(text: str, langs: Sequence[str]) -> list[Quantity]:
+    """`langs` are the text's likely languages. Number words of all but the first are uncertain."""
+    tokens = [_Token(match[0].casefold(), *match.span(), bool(match[1])) for match in _TOKEN.finditer(text)]
+    reader, found, at = _Reader(text, tokens, langs), [], 0
+    while at < len(tokens):
+        quantity, at = reader.quantity(at)
+        if quantity:
+            found.append(quantity)
+    return found
+
+
+class _Reader:
+    """Each method reads from a token's position, and returns what it found with the position after it."""
+
+    def __init__(self, text: str, tokens: list[_Token], langs: Sequence[str]) -> None:
+        self._text, self._tokens, self._langs = text, tokens, langs
+        self._words = [cldr.number_words(lang) for lang in langs]
+
+    def quantity(self, at: int) -> tuple[Quantity | None, int]:
+        token = self._tokens[at]
+        if token.is_numeral:
+            numerals = numeral_values(token.text, self._langs[0])
+            readings = [self._compose(at + 1, self._words[0], [value]) for value in numerals]
+            return self._complete(at, readings[0][1], {value for value, _ in readings}, is_certain=True)
+        for words in self._words:
+            if token.text[:2] in words.beginnings or len(token.text) == 1:
+                value, after = self._compose(at, words, [])
+                # Single Korean syllables are numbers, particles and pronouns alike.
+                is_syllable = len(token.text) == 1 and unicodedata.name(token.text, "").startswith("HANGUL")
+                if after > at:
+                    return self._complete(
+                        at, after, {value}, words is self._words[0] and value != 1 and not is_syllable
+                    )
+                for phrase, after in self._phrases(at):
+                    if phrase in words.ordinals:
+                        return self._complete(at, after, {Decimal(words.ordinals[phrase])}, is_certain=False)
+        return None, at + 1
+
+    def _compose(self, at: int, words: cldr.NumberWords, parts: list[Decimal]) -> tuple[Decimal, int]:
+        """Adds number words to `parts`: "two hundred", "2 million", "three thousand and five"."""
+        while at < len(self._tokens) and (not parts or self._follows(at)):
+            is_and = bool(parts) and parts[-1] >= 100 and self._tokens[at].text in cldr.conjunctions(self._langs[0])
+            numbers, after = self._cardinals(at + is_and, words)
+            longer = list(parts)
+            if not numbers or (is_and and numbers[0] >= 100) or not all(_extend(longer, n) for n in numbers):
+                break
+            parts, at = longer, after
+        return sum(parts[1:], parts[0]) if parts else Decimal(0), at
+
+    def _cardinals(self, at: int, words: cldr.NumberWords) -> tuple[list[int], int]:
+        for phrase, after in self._phrases(at):
+            if phrase in words.cardinals:
+                return [words.cardinals[phrase]], after
+        word = self._tokens[at].text if at < len(self._tokens) else ""
+        if word.isdecimal() and len(word) <= 4 and self._tokens[at - 1].end == self._tokens[at].start:
+            return [int(word)], at + 1  # As in 3万5000.
+        return _split_compound(word, words.cardinals) if _SHORTEST_COMPOUND <= len(word) < 80 else [], at + 1
+
+    def _complete(self, at: int, after: int, values: set[Decimal], is_certain: bool) -> tuple[Quantity, int]:
+        """Adds the sign before a number, and the unit after it."""
+        start, end = self._tokens[at].start, self._tokens[after - 1].end
+        is_money = start > 0 and unicodedata.category(self._text[start - 1]) == "Sc"
+        suffix = self._tokens[after] if after < len(self._tokens) and self._follows(after) else None
+        if suffix and (scale := _ABBREVIATED_SCALES.get(suffix.text) or (is_money and _MONEY_SCALES.get(suffix.text))):
+            values, end, after = {value * scale for value in values}, suffix.end, after + 1
+        elif _AFTERNOON.match(self._text, end) and max(values) < 12:
+            values |= {value + 12 for value in values}
+        if (signed := self._start_of_sign(at)) is not None:
+            start, values = signed, {value.copy_negate() for value in values}
+        following = self._phrases(after) if after < len(self._tokens) and self._follows(after) else ()
+        for phrase, unit_after in following:
+            if unit := cldr.units(self._langs[0]).get(phrase) or cldr.units("en").get(phrase):
+                unit_end = self._tokens[unit_after - 1].end
+                return Quantity(start, end, unit_end, frozenset(values), unit, is_certain), unit_after
+        return Quantity(start, end, end, frozenset(values), None, is_certain), after
+
+    def _start_of_sign(self, at: int) -> int | None:
+        start = self._tokens[at].start
+        if sign := _MINUS_SIGN.search(self._text, max(start - 2, 0), start):
+            return int(sign.start())
+        is_minus = at and self._follows(at) and self._tokens[at - 1].text == self._words[0].minus
+        return (
+            self._tokens[at - 1].start if is_minus and (at < 2 or self._tokens[at - 2].text not in _AT_LEAST) else None
+        )
+
+    def _phrases(self, at: int) -> Iterator[tuple[str, int]]:
+        """The next few tokens joined, the most first."""
+        after = min(at + 1, len(self._tokens))
+        while after < min(at + _LONGEST_PHRASE, len(self._tokens)) and self._follows(after):
+            after += 1
+        return (("".join(token.text for token in self._tokens[at:stop]), stop) for stop in range(after, at, -1))
+
+    def _follows(self, at: int) -> bool:
+        return self._text[self._tokens[at - 1].end : self._tokens[at].start] in ("", " ", "-")
+
+
+def _extend(parts: list[Decimal], number: int) -> bool:
+    """Multiplies the last parts by a scale such as 1,000, or adds a smaller part. False if the number does neither."""
+    if parts and parts[-1] < number and number >= 100 and str(number).rstrip("0") == "1":
+        smaller = [part for part in parts if part < number]
+        parts[len(parts) - len(smaller) :] = [sum(smaller, Decimal(0)) * number]
+    elif not parts or (100 <= parts[-1] < 10**15 and number and parts[-1] % 10 ** len(str(number)) == 0):
+        parts.append(Decimal(number))
+    else:
+        return False
+    return True
+
+
+def _split_compound(word: str, cardinals: dict[str, int]) -> list[int]:
+    """German and Italian write "zweihundertfünfzig" as one word. Empty if it is not all number words."""
+    numbers = []
+    while word:
+        if not (cut := next((cut for cut in range(len(word), 0, -1) if word[:cut] in cardinals), 0)):
+            return []
+        numbers.append(cardinals[word[:cut]])
+        word = word[cut:]
+    return numbers
