@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tokenizers import Tokenizer
 
 from wordsight.encoders.runtime import converted
-from wordsight.encoders.text import text_encoder
+from wordsight.encoders.text import TextEncoder, text_encoder
 from wordsight.encoders.tokens import batches
 from wordsight.encoders.vocabulary import from_excerpt, tokenize
 from wordsight.encoders.weights import model_folder, revision
@@ -133,3 +133,28 @@ def test_a_warm_start_is_silent_and_needs_no_torch_hub_or_telemetry(prepared, se
     assert (ran.returncode, ran.stderr) == (0, "")
     assert not {"torch", "transformers", "timm", "huggingface_hub", "openvino_telemetry"} & set(ran.stdout.split())
     assert not list(home.iterdir())
+
+
+def test_a_prompt_replaces_the_models_own_and_is_no_part_of_the_text(encoder, cosines):
+    (prompted,) = TextEncoder(encoder.network, "query: ").encode_tokens(["red car"])
+    assert cosines(prompted.vector, encoder.encode(["query: red car"])[0]) > 0.999
+    assert ["red car"[start:end].strip() for start, end in prompted.offsets] == ["red", "car"]
+
+
+def test_a_static_embedding_model_is_an_encoder(tmp_path, cosines):
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import StaticEmbedding
+    from tokenizers import Tokenizer, models, pre_tokenizers
+
+    tokenizer = Tokenizer(models.WordLevel({"[UNK]": 0, "red": 1, "green": 2, "car": 3, "tree": 4}, "[UNK]"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    table = np.random.default_rng(0).normal(size=(5, 16)).astype(np.float32)
+    reference = SentenceTransformer(modules=[StaticEmbedding(tokenizer, table)], device="cpu")
+    reference.save(str(tmp_path / "static"), create_model_card=False)
+
+    encoder = text_encoder(str(tmp_path / "static"), Settings(model_cache=tmp_path / "cache"))
+    texts = ["red car", "green tree red car", "tree"]
+    assert cosines(encoder.encode(texts), reference.encode(texts)).min() > 0.999
+    (encoded,) = encoder.encode_tokens(["red bus"])
+    assert cosines(encoded.tokens, table[[1, 0]]).min() > 0.999
+    assert encoded.unknown.tolist() == [False, True]

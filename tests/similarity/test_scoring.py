@@ -95,6 +95,12 @@ def test_the_encoder_is_a_setting(cli, settings, monkeypatch):
     assert after == approx(before, abs=0.2)
 
 
+def test_an_encoders_prompt_is_a_setting(cli, monkeypatch):
+    before = cli("similarity", *GRADED[1], "--json").json["score"]
+    monkeypatch.setenv("WORDSIGHT_TEXT_ENCODER_PROMPT", "query: ")
+    assert 0.005 < abs(cli("similarity", *GRADED[1], "--json").json["score"] - before) < 0.2
+
+
 def test_the_official_openai_client_gets_embeddings(server):
     with openai.OpenAI(base_url=f"{server.url}/v1", api_key=server.key, max_retries=0) as client:
         reply = client.embeddings.create(model="default", input=[*GRADED[0], GRADED[2][1]])

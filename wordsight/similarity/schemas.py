@@ -53,6 +53,8 @@ class AlignedWords(Schema):
 
 class Signal(Schema):
     name: str
+    description: str
+    """What it measures, in a few words."""
     value: float
     """A similarity in the paper's models. In ours a distance, 0 between identical texts."""
     share: float
@@ -61,6 +63,7 @@ class Signal(Schema):
 
 class Explanation(Schema):
     words: tuple[list[str], list[str]]
+    """As they were compared: without markup, in restored case, and with equal numbers written alike."""
     matrix: list[list[float]] | None
     """Every word against every word. Null if a sentence has over 64 words."""
     aligned: list[AlignedWords]

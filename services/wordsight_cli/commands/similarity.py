@@ -60,6 +60,8 @@ def _print_one(result: dict[str, Any]) -> None:
         return
     click.echo(f"{result['score']:.3f}")
     _print_explanation(result)
+    if unread := result.get("unread"):
+        note(f"The encoder could not read {unread:.0%} of a text. Those characters match only themselves.")
     if coverage := result.get("coverage"):
         note(
             f"{coverage['words']} words ({', '.join(coverage['langs'])}): {coverage['images']:.0%} have images, "
@@ -107,6 +109,5 @@ def _print_explanation(result: dict[str, Any]) -> None:
     print_table(["first", "second", "similarity"], rows + [(w, "", "") for w in first] + [("", w, "") for w in second])
     click.echo()
     columns = ["part", "share of the score"] if "coverage" in result else ["distance", "share of the points lost"]
-    print_table(
-        ["signal", *columns], [(s["name"], f"{s['value']:.3f}", f"{s['share']:.0%}") for s in explanation["signals"]]
-    )
+    signals = [(s["name"], f"{s['value']:.3f}", f"{s['share']:.0%}", s["description"]) for s in explanation["signals"]]
+    print_table(["signal", *columns, "meaning"], signals)

@@ -37,13 +37,10 @@ class Blend(NamedTuple):
             total = sum(meaning.values())
             kept = total / (total + self.translation * distances[LANGUAGES] + 1e-12)
             meaning = {name: term * kept for name, term in meaning.items()}
-        sums = [sum(group.values()) for group in (meaning, conflict)]
-        whole = np.hypot(*sums) + 1e-30
-        return {
-            name: term * own / whole
-            for group, own in zip((meaning, conflict), sums, strict=True)
-            for name, term in group.items()
-        }
+        sums = [np.asarray(sum(group.values())) for group in (meaning, conflict)]
+        whole = np.hypot(sums[0], sums[1]) + 1e-30
+        groups = zip((meaning, conflict), sums, strict=True)
+        return {name: term * own / whole for group, own in groups for name, term in group.items()}
 
     def scores(self, distances: Distances) -> Array:
         return np.asarray(np.exp(-(sum(self.terms(distances).values()) ** self.power)))

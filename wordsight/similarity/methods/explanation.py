@@ -11,6 +11,21 @@ from wordsight.similarity.schemas import AlignedWords, Explanation, Signal
 from wordsight.words.methods.splitting import spans
 
 _MATRIX_WORDS = 64
+_DESCRIPTIONS = {
+    "cosine": "Overall meaning differs",
+    "alignment": "Words lack close matches",
+    "unaligned": "One word has no match at all",
+    "spelling": "Wording differs",
+    "order": "Word order differs",
+    "missing numbers": "Only one text has a number",
+    "numbers": "Numbers differ in value",
+    "negation": "Only one text is negated",
+    "roles": "Two things have swapped roles",
+    "number roles": "Numbers count different things",
+    "visual": "The words' pictures",
+    "text": "The words' text vectors",
+}
+_VIEWS = {"small": "smaller encoder", "learned": "as trained"}
 
 
 def word_vectors(text: str, encoded: Encoded) -> tuple[list[str], Array]:
@@ -51,6 +66,16 @@ def shares(names: Sequence[str], values: Sequence[float] | Array, terms: Array) 
     """Each signal's value, and its term's share of the sum. When no term counts, they share alike."""
     terms = np.maximum(terms, 0) + 1e-12
     return [
-        Signal(name=name, value=round(float(value), 4), share=round(float(term / terms.sum()), 4))
+        Signal(
+            name=name,
+            description=_described(name),
+            value=round(float(value), 4),
+            share=round(float(term / terms.sum()), 4),
+        )
         for name, value, term in zip(names, values, terms, strict=True)
     ]
+
+
+def _described(name: str) -> str:
+    view, _, signal = name.partition(" ")
+    return f"{_DESCRIPTIONS[signal]} ({_VIEWS[view]})" if view in _VIEWS else _DESCRIPTIONS[name]

@@ -45,7 +45,9 @@ class _Token(NamedTuple):
 
 def quantities(text: str, langs: Sequence[str]) -> list[Quantity]:
     """`langs` are the text's likely languages. Number words of all but the first are uncertain."""
-    tokens = [_Token(match[0].casefold(), *match.span(), bool(match[1])) for match in _TOKEN.finditer(text)]
+    tokens = [
+        _Token(match[0].casefold(), match.start(), match.end(), bool(match[1])) for match in _TOKEN.finditer(text)
+    ]
     reader, found, at = _Reader(text, tokens, langs), [], 0
     while at < len(tokens):
         quantity, at = reader.quantity(at)
