@@ -60,7 +60,7 @@ def training_sets(folder):
             sets[source.__name__] = "right", [(*pair[:2], RIGHT_SCORE) for pair in alike[:: 1 + len(alike) // 500]]
         for error in edits.ERRORS:
             if (source, error) == (edits.translations, "roles"):
-                continue  # They would teach that any change of word order is wrong, which true translations are full of.
+                continue  # They would penalise word order, which true translations often change.
             wrong = [(*pair, WRONG_SCORE) for _, pair in edits.with_error(error, alike, most=150)]
             sets[f"{source.__name__}, {error}"] = "wrong", wrong
     return sets

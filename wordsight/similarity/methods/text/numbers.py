@@ -20,7 +20,7 @@ _MOST_COMPARISONS = 400
 class NumberMatch(NamedTuple):
     equal: list[tuple[Quantity, Quantity]]
     different: float
-    """0 unless each text has a number that the other lacks. It is the fourth root of their share: one of many counts much."""
+    """0 unless each text has a number that the other lacks. Then from 0.9 to 1, by the share of such numbers."""
     missing: float
     """The share of numbers beyond those, which only one text has."""
 
@@ -43,7 +43,7 @@ def match_numbers(first: Sequence[Quantity], second: Sequence[Quantity]) -> Numb
     )
     different = min(fewer + ones, more)
     count = max(more + sum(one.is_certain or other.is_certain for one, other in equal), 1)
-    return NumberMatch(equal, (different / count) ** 0.25, (more - different) / count)
+    return NumberMatch(equal, 0.9 + 0.1 * different / count if different else 0.0, (more - different) / count)
 
 
 def _written_alike(first: list[Quantity], second: list[Quantity]) -> Iterator[tuple[Quantity, Quantity]]:
@@ -90,7 +90,7 @@ def spelled_alike(
 
 
 def digits_distance(first: str, second: str) -> float:
-    """The `numbers` signal of the first method: the share of digit strings that only one text has, if both have some."""
+    """The first method's `numbers`: the share of digit strings that only one text has, if both have some."""
     ours, theirs = (
         {tuple(unicodedata.decimal(mark) for mark in number if mark.isdecimal()) for number in _DIGITS.findall(text)}
         for text in (first, second)
