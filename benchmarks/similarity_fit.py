@@ -32,11 +32,13 @@ from wordsight.store.store import open_store
 LANGS = ("en", *edits.LANGS)
 MEANING = ("cosine", "alignment", "unaligned", "spelling", "order", "missing numbers")
 CONFLICTS = ("numbers", "negation", "roles", "number roles")
-SIGNALS = {"default": MEANING, "accurate": (*MEANING, "small cosine", "small alignment")}
-WEIGHTS = {"genre": 1.0, "benchmark": 0.8, "right": 1.0, "wrong": 0.2}
+SIGNALS = {"default": MEANING, "accurate": (*MEANING, "small cosine")}
+WEIGHTS = {"genre": 1.0, "benchmark": 1.2, "right": 1.5, "wrong": 0.2, "copy": 1.0}
 """Of each set of that kind in the fit, whatever its size."""
 RIGHT_SCORE, WRONG_SCORE = 0.95, 0.65
 """The least that a pair of one meaning should score, and the most with an error in it."""
+COPY_SCORE = 0.7
+"""What a copy with one number changed should score: under the threshold for duplicates, and still clearly related."""
 
 
 class Measured(NamedTuple):
@@ -61,8 +63,11 @@ def training_sets(folder):
         for error in edits.ERRORS:
             if (source, error) == (edits.translations, "roles"):
                 continue  # They would penalise word order, which true translations often change.
-            wrong = [(*pair, WRONG_SCORE) for _, pair in edits.with_error(error, alike, most=150)]
-            sets[f"{source.__name__}, {error}"] = "wrong", wrong
+            kind, score = (
+                ("copy", COPY_SCORE) if (source, error) == (edits.copies, "number") else ("wrong", WRONG_SCORE)
+            )
+            wrong = [(*pair, score) for _, pair in edits.with_error(error, alike, most=150)]
+            sets[f"{source.__name__}, {error}"] = kind, wrong
     return sets
 
 
@@ -164,7 +169,7 @@ def main():
         print(f"\n{name}: {fitted}")
         report(sets, dev, SIGNALS[name], fitted)
         if arguments.ablate:
-            ablate(sets, dev, SIGNALS[name], ["visual"] * try_visual)
+            ablate(sets, dev, SIGNALS[name], ["small alignment", "visual"] * try_visual)
         shipped["scales"] |= {view.key: np.round(view.scale, 4).tolist() for view in signals.views}
         shipped[name] = fitted._asdict()
     if arguments.write:

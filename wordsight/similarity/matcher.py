@@ -12,7 +12,7 @@ from wordsight.similarity.models import Chosen
 from wordsight.similarity.operations import score_pairs
 from wordsight.similarity.schemas import Pair, ScoreOptions
 
-COSINE_SLACK = 0.2
+COSINE_SLACK = 0.15
 """A neighbour whose cosine is this far under the threshold is not rescored."""
 BEHIND_BEST = 0.1
 """Nor, between two tables, is one this far behind the nearest."""

@@ -46,14 +46,14 @@ def words(store: Store) -> object:
     return [groundings.generation(store), extractor, store.settings.dispersion_threshold]
 
 
-def _blend(name: str, reads: tuple[Input, ...] = ()) -> Model:
+def _blend(name: str) -> Model:
     recipe = lru_cache(maxsize=64)(lambda store: recipes.built_in(name, store.settings))
-    return Model(lambda store, *asked: sentence_level.score(recipe(store), None, store, *asked), reads, recipe)
+    return Model(lambda store, *asked: sentence_level.score(recipe(store), None, store, *asked), recipe=recipe)
 
 
 MODELS = {
     "default": _blend("default"),
-    "accurate": _blend("accurate", reads=(words, siglip)),
+    "accurate": _blend("accurate"),
     **{name: Model(partial(word_level.score, row), reads=(words, text_encoder)) for name, row in paper.MODELS.items()},
 }
 BUILT_IN = tuple(MODELS)

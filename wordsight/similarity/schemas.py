@@ -158,7 +158,7 @@ class MatchParams(Schema):
     other_column: Column | None = None
     """That of `other_texts`, if it is not `column`."""
     threshold: float | None = Field(default=None, ge=0, le=1)
-    """Least score of a pair. Default: 0.8 for near-duplicates, and 0 between two files."""
+    """Least score of a pair. Default: 0.75 for near-duplicates, and 0 between two files."""
     model: Name = "default"
     neighbours: int = Field(default=10, ge=1, le=100)
     """Nearest texts that may be rescored for each text."""

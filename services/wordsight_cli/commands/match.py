@@ -18,7 +18,7 @@ from wordsight_cli.waiting import Job, run_job
 @click.option("--column", metavar="NAME", help="The column of texts, by name or by number from 1.")
 @click.option("--other-column", metavar="NAME", help="The second table's, if it differs.")
 @click.option(
-    "--threshold", type=click.FloatRange(0, 1), help="Least score of a pair.  [default: 0.8; 0 between two files]"
+    "--threshold", type=click.FloatRange(0, 1), help="Least score of a pair.  [default: 0.75; 0 between two files]"
 )
 @model_option
 @click.option("--neighbours", type=click.IntRange(min=1), help="Nearest texts to consider for each.  [default: 10]")

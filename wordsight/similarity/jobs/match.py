@@ -19,7 +19,8 @@ from wordsight.similarity.methods.matching import best_for_each, clusters
 from wordsight.similarity.models import choose
 from wordsight.similarity.schemas import MatchParams
 
-DUPLICATE_THRESHOLD = 0.8
+DUPLICATE_THRESHOLD = 0.75
+"""Nine translations in ten reach it, and few texts that differ in a number or a negation."""
 
 _PAIR_COLUMNS = {"line1": int, "line2": int, "sentence1": str, "sentence2": str, "score": float, "cluster": int}
 

@@ -1,4 +1,7 @@
-"""The visual signal of `accurate`: the distance between the pictures of two short sentences' words."""
+"""The `visual` signal: the distance between the pictures of two short sentences' words.
+
+Models trained on 0.1.0's `accurate` have it. The built-in ones do not, as it adds nothing across genres.
+"""
 
 from collections.abc import Sequence
 

@@ -46,7 +46,8 @@ _NEGATORS = {
     "sl": r"ne|ni|nis\w+|nima\w*|nikoli|nič|nihče|brez",
     "sv": _NORDIC,
     "tl": r"hindi|di|wala\w*|huwag|ayaw",
-    "tr": r"değil\w*|yok\w*|asla|hiç\w*|\w{2,}m(?:[ıiuü]yor|[ae](?:z(?!e)|d[ıi]|m[ıi]ş|y[ae]c[ae][kğ]|y[ıi]n|m[ae]l))\w*",
+    "tr": r"değil\w*|yok\w*|asla|hiç\w*"
+    r"|\w{2,}m(?:[ıiuü]yor|[ae](?:z(?!e)|d[ıi]|m[ıi]ş|y[ae]c[ae][kğ]|y[ıi]n|m[ae]l))\w*",
     "uk": r"не|ні|немає?|ніколи|нічого|ніхто|без",
     "ur": r"نہیں|نہ|مت|بغیر",
     "vi": r"không(?! khí| gian)|chưa|chẳng|đừng",

@@ -20,7 +20,7 @@ _MOST_COMPARISONS = 400
 class NumberMatch(NamedTuple):
     equal: list[tuple[Quantity, Quantity]]
     different: float
-    """0 unless each text has a number that the other lacks. Then from 0.9 to 1, by the share of such numbers."""
+    """1 if each text has a number that the other lacks, however many others agree. Otherwise 0."""
     missing: float
     """The share of numbers beyond those, which only one text has."""
 
@@ -43,7 +43,7 @@ def match_numbers(first: Sequence[Quantity], second: Sequence[Quantity]) -> Numb
     )
     different = min(fewer + ones, more)
     count = max(more + sum(one.is_certain or other.is_certain for one, other in equal), 1)
-    return NumberMatch(equal, 0.9 + 0.1 * different / count if different else 0.0, (more - different) / count)
+    return NumberMatch(equal, float(different > 0), (more - different) / count)
 
 
 def _written_alike(first: list[Quantity], second: list[Quantity]) -> Iterator[tuple[Quantity, Quantity]]:
