@@ -46,7 +46,9 @@ def refused(error: BadInput) -> Outcome:
 
 def extract_step(run: Run, _: Any, items: list[Item]) -> list[Outcome]:
     """Each item's data is `{"id": image id}`, with `"new": true` if the job has already done something for it."""
-    worked = extraction.fill(run.store, fixed_versions(run), [item.data["id"] for item in items])
+    worked: dict[str, BadInput | None] = {}
+    for part in run.in_parts(items, "extracting", least=8):
+        worked = extraction.fill(run.store, fixed_versions(run), [item.data["id"] for item in part]) | worked
 
     def outcome(image_id: str, is_new: bool) -> Outcome:
         if error := worked.get(image_id):

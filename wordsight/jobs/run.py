@@ -1,14 +1,15 @@
 """What a job's own code is given to work with."""
 
+import math
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from wordsight.errors import NotFound
 from wordsight.inference.operations import in_process
@@ -16,7 +17,9 @@ from wordsight.jobs.inputs import allowed_folders, check_path
 from wordsight.jobs.rows import JobRow, item_key
 from wordsight.store import files, uses
 from wordsight.store.store import Store
-from wordsight.store.tables import items, jobs
+from wordsight.store.tables import chunks, items, jobs
+
+T = TypeVar("T")
 
 
 class Interrupted(BaseException):
@@ -53,6 +56,26 @@ class Run(ExitStack):
         self.progress |= progress
         with self.store.db.write() as connection:
             connection.execute(jobs.update().where(jobs.c.id == self.job_id).values(progress=self.progress))
+
+    def in_parts(self, work: Sequence[T], stage: str, least: int) -> Iterator[Sequence[T]]:
+        """A step's work in up to ten parts, with progress, if it is all that the job has to do. Otherwise it is whole.
+
+        Counts move only when a chunk ends, so a job of one chunk would show nothing until its end.
+        """
+        size = max(least, math.ceil(len(work) / 10))
+        alone = select(func.count()).where(chunks.c.job_id == self.job_id).scalar_subquery() == 1
+        query = select(jobs.c.progress).where(jobs.c.id == self.job_id, jobs.c.done == 0, alone)
+        if len(work) <= size or not (job := self.store.db.first(query)):
+            yield work
+            return
+        self.progress = job.progress or {}
+        for start in range(0, len(work), size):
+            self.report(stage=stage, completed=start, of=len(work))
+            yield work[start : start + size]
+        # From here the counts tell.
+        for name in ("stage", "completed", "of"):
+            del self.progress[name]
+        self.report()
 
     def use(self, references: Iterable[str]) -> None:
         """Keep these feature versions from `compact` until the job ends."""

@@ -23,7 +23,7 @@ class Pace(NamedTuple):
 
 def pace(job: dict[str, Any]) -> Pace:
     counts, progress = job["counts"], job["progress"]
-    if progress.get("of") and not counts["total"]:
+    if progress.get("of") and (not counts["total"] or (job["status"] == "running" and not counts["done"])):
         completed = worked = progress.get("completed", 0)
         total = progress["of"]
     else:

@@ -36,7 +36,9 @@ def score(run: Run, params: ScoreParams, items: list[Item]) -> list[Outcome]:
     outcomes = []
     for item in items:
         try:
-            outcomes.append(done(similarity(run.store, run.infer, scorer, item.data)["results"]))
+            parts = run.in_parts(item.data, "scoring", least=50)
+            scored = (similarity(run.store, run.infer, scorer, part)["results"] for part in parts)
+            outcomes.append(done(list(chain.from_iterable(scored))))
         except TooLarge as error:
             outcomes.append(failed("too large", str(error)))
     return outcomes

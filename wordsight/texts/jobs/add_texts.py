@@ -11,7 +11,7 @@ from wordsight.formats.tables import Table
 from wordsight.formats.texts import ID_NAMES, blank_note, other_columns, row_name, text_of, text_table
 from wordsight.jobs.kind import Item, Kind, Outcome, Step, done, failed, skipped
 from wordsight.jobs.run import Run
-from wordsight.store.sql import batched
+from wordsight.store.sql import batched, storable
 from wordsight.texts import service, vectors
 from wordsight.texts.rows import Change
 from wordsight.texts.schemas import MAX_ID_CHARS, AddTextsParams, TextChange
@@ -69,6 +69,8 @@ def store(run: Run, params: AddTextsParams, items: list[Item]) -> list[Outcome]:
     outcomes = []
     for item in items:
         changes = [Change(*change) for change in item.data["changes"]]
+        for part in run.in_parts([storable(own.text) for own in changes if own.text], "encoding", least=50):
+            vectors.stored(run.store, run.infer, list(part))
         counts = service.put(run.store, run.infer, params.collection, changes, item.data["types"])
         outcomes.append(done({name: counts[name] for name in ("added", "updated", "unchanged")}))
     return outcomes
