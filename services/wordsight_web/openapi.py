@@ -10,6 +10,7 @@ from pydantic.json_schema import models_json_schema
 from wordsight import __version__
 from wordsight.jobs.discovery import find_kind, kind_names
 from wordsight.schemas.jobs import JobRequest
+from wordsight_web import examples
 from wordsight_web.problems import MEDIA_TYPE, Problem
 from wordsight_web.routing import ROUTES, Route
 
@@ -70,9 +71,10 @@ def _operation(route: Route, references: References) -> dict[str, Any]:
     }
     if route.body:
         required = any(field.is_required() for field in route.body.model_fields.values())
+        example = examples.BODIES.get(route.handler.__name__, {})
         operation["requestBody"] = {
             "required": required,
-            "content": {"application/json": {"schema": references[route.body]}},
+            "content": {"application/json": {"schema": references[route.body], "example": example}},
         }
     elif route.upload:
         forms = {"multipart/form-data": {"schema": _FORM}, "application/octet-stream": {"schema": _BINARY}}
@@ -81,18 +83,23 @@ def _operation(route: Route, references: References) -> dict[str, Any]:
 
 
 def _parameters(route: Route) -> list[dict[str, Any]]:
-    in_path = [
+    in_path: list[dict[str, Any]] = [
         {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
         for name in re.findall(r"<(\w+)>", route.path)
     ]
-    fields = route.query.model_json_schema()["properties"] if route.query else {}
+    query = route.query.model_json_schema() if route.query else {"properties": {}}
     # A query string has no null: an optional parameter is just its first alternative.
-    return in_path + [
+    in_query = [
         {
             "name": name,
             "in": "query",
+            "required": name in query.get("required", ()),
             "description": field.get("description", ""),
             "schema": field.get("anyOf", [field])[0],
         }
-        for name, field in fields.items()
+        for name, field in query["properties"].items()
     ]
+    for parameter in (parameters := in_path + in_query):
+        if parameter["required"] and parameter["name"] in examples.PARAMETERS:
+            parameter["example"] = examples.PARAMETERS[parameter["name"]]
+    return parameters
