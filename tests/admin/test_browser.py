@@ -3,15 +3,19 @@
 import base64
 import io
 import re
+from contextlib import contextmanager
+from datetime import UTC, datetime
 
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 from playwright.sync_api import expect, sync_playwright
 
+from benchmarks.rig import Rig
 from tests.conftest import SMALL_CNN
 from tests.support.harness import Served
 from tests.support.pictures import write_folder
 from tests.support.servers import require
+from tests.support.tls_proxy import tls_proxy
 
 PATIENCE_MS = 300_000
 SECTIONS = ["Overview", "Jobs", "Images", "Words", "Texts", "Models", "Playground", "API keys"]
@@ -40,23 +44,29 @@ def served(chromium, tmp_path_factory):
         yield server
 
 
-@pytest.fixture
-def page(chromium, served):
-    """Signed in. A script's error, a breach of the page's policy or a request to anywhere else fails the test."""
+@contextmanager
+def signed_in(chromium, url, key, **options):
+    """A page. A script's error, a breach of the page's policy or a request to anywhere else fails the test."""
     faults = []
-    with chromium.new_context(base_url=served.url) as context:
+    with chromium.new_context(base_url=url, **options) as context:
         context.set_default_timeout(PATIENCE_MS)
-        context.route(lambda url: not url.startswith(served.url), lambda route: faults.append(route) or route.abort())
+        context.route(lambda to: not to.startswith(url), lambda route: faults.append(route) or route.abort())
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         page.on("dialog", lambda dialog: dialog.accept())
         page.goto("/admin")
-        page.get_by_label("Admin API key").fill(served.key)
+        page.get_by_label("Admin API key").fill(key)
         page.keyboard.press("Enter")
         expect(page).to_have_title("Overview · Wordsight")
         yield page
     assert faults == []
+
+
+@pytest.fixture
+def page(chromium, served):
+    with signed_in(chromium, served.url, served.key, timezone_id="America/Los_Angeles") as page:
+        yield page
 
 
 def test_every_section_fits_a_phone_and_has_both_themes(page):
@@ -130,10 +140,16 @@ def test_a_photo_is_read_and_stays_chosen_for_another_try(page, served, tmp_path
     page.get_by_role("textbox", name="Language").fill("no such")
     page.get_by_role("button", name="Read", exact=True).click()
     expect(page.get_by_role("alert")).to_contain_text("lang:")
+    expect(page.locator("#transcript")).to_be_hidden()
     page.get_by_role("textbox", name="Language").fill("en")
     page.keyboard.press("Enter")
     expect(page.locator("#transcript")).to_have_text("FRESH BREAD")
     expect(page.get_by_role("alert")).to_be_hidden()
+
+    page.route("**/playground", lambda route: route.abort(), times=1)
+    page.get_by_role("button", name="Read", exact=True).click()
+    expect(page.get_by_text("The server is not answering")).to_be_visible()
+    expect(page.locator("#transcript")).to_be_hidden()
 
     page.goto(f"/admin/playground?model=language&image={served.client.add_image(tmp_path / 'sign.png')}")
     expect(page.locator("#transcript")).to_have_text("FRESH BREAD")
@@ -155,3 +171,120 @@ def test_the_api_reference_works_offline(page):
     page.get_by_role("button", name="Try it out").click()
     page.get_by_role("button", name="Execute").click()
     expect(page.locator(".live-responses-table")).to_contain_text('"status": "ok"')
+    page.locator("#operations-similarity-score_similarity").click()
+    expect(page.locator("#operations-similarity-score_similarity")).to_contain_text("A man is playing a guitar.")
+
+
+def test_a_double_click_on_a_slow_link_sends_a_form_once(page):
+    page.goto("/admin/keys")
+    page.get_by_label("Name").fill("twice")
+    held, sent = [], []
+    page.route("**/admin/session", lambda route: held.append(route))
+    page.on("request", lambda request: request.method == "POST" and sent.append(request))
+    with page.expect_request("**/admin/session"):
+        page.get_by_role("button", name="Create key").dblclick()
+    while not held:
+        page.wait_for_timeout(50)
+    held[0].continue_()
+    expect(page.locator("#new-key")).to_be_visible()
+    assert (len(held), len(sent)) == (1, 1)
+
+
+def test_a_folder_is_sent_from_a_form_that_outlives_its_session(page, served, tmp_path):
+    page.goto("/admin/jobs/new/ingest")
+    page.get_by_label("Source as a folder").set_input_files(write_folder(tmp_path / "trip", range(10, 12)))
+    page.get_by_label("Collection").fill("trip")
+    page.context.clear_cookies()
+    page.get_by_role("button", name="Start job").click()
+    expect(page.get_by_role("alert")).to_contain_text("Your session has ended")
+    with page.context.expect_page() as opened:
+        page.get_by_role("link", name="Sign in in another tab").click()
+    opened.value.get_by_label("Admin API key").fill(served.key)
+    opened.value.keyboard.press("Enter")
+    expect(opened.value).to_have_title("Overview · Wordsight")
+    opened.value.close()
+    page.get_by_role("button", name="Start job").click()
+    expect(page.get_by_text("succeeded")).to_be_visible()
+    page.goto("/admin/images?collection=trip")
+    expect(page.locator(".gallery li")).to_have_text(["011.jpg", "010.jpg"])
+
+
+def test_times_are_picked_by_the_browsers_clock(page, served):
+    page.goto("/admin/jobs/new/backfill?features=small&dry_run=on")
+    expect(page.get_by_text("America/Los_Angeles time")).to_have_count(2)
+    year = datetime.now(UTC).year + 1
+    page.get_by_label("Since").fill("2020-01-15T09:30")
+    page.get_by_label("Until").fill(f"{year}-07-15T09:30")
+    page.get_by_role("button", name="Start job").click()
+    page.get_by_role("link", name="Edit and run again").click()
+    params = served.client.job(page.url.rpartition("=")[2])["params"]
+    assert (params["since"], params["until"]) == ("2020-01-15T17:30:00Z", f"{year}-07-15T16:30:00Z")
+    expect(page.get_by_label("Until")).to_have_value(f"{year}-07-15T09:30")
+
+
+def test_a_refused_edit_stays_in_its_field(page):
+    page.goto("/admin/images?collection=pictures")
+    page.get_by_role("link", name="002.jpg").click()
+    (cell := page.get_by_label("A cell to set")).fill("red")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("COLUMN=VALUE")
+    expect(cell).to_have_value("red")
+    cell.fill("colour=red")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("Changed the row.")).to_be_visible()
+
+
+def test_long_names_leave_every_button_in_sight(page, served, tmp_path):
+    name = "W" * 64
+    image = served.client.add_image(write_folder(tmp_path / "one", [20]) / "020.jpg", collection=name * 3)
+    served.client.call("POST", "/v1/keys", {"name": name * 3})
+    served.client.promote("language", alias=name)
+    row = {"external_id": name * 3, "text": name * 3, "columns": {name: name, "more": name}}
+    served.client.call("POST", f"/v1/texts/{name * 3}/rows", {"rows": [row]})
+    job = served.client.submit("backfill", {"features": ["small"], "collection": name * 3, "dry_run": True})
+    paths = ["keys", "models", "models/rerank/language", "collections", "images", f"images/{image}", "duplicates"]
+    paths += ["texts", "jobs", f"jobs/{job['id']}", "jobs/new/export", "jobs/new/evaluate?variant=rerank", "playground"]
+    overhanging = """[document.documentElement, ...document.querySelectorAll("main :is(button, .button)")]
+        .filter(own => own.getBoundingClientRect().left + own.scrollWidth > innerWidth).map(own => own.innerText)"""
+    for path in paths:
+        page.goto(f"/admin/{path}")
+        for width in (340, 1100):
+            page.set_viewport_size({"width": width, "height": 700})
+            assert page.evaluate(overhanging) == [], (path, width)
+
+
+def test_the_overview_probes_the_servers_own_processes(page):
+    for process in ("Inference process", "Job runner"):
+        expect(page.get_by_role("listitem").filter(has_text=process)).to_contain_text("answers")
+
+
+def test_behind_a_tls_proxy_the_cookie_is_secure_and_forms_work(chromium, served, tmp_path):
+    with (
+        tls_proxy(served.port, tmp_path) as url,
+        signed_in(chromium, url, served.key, ignore_https_errors=True) as page,
+    ):
+        assert [(cookie["secure"], cookie["httpOnly"]) for cookie in page.context.cookies()] == [(True, True)]
+        page.get_by_role("button", name="Sign out").click()
+        expect(page).to_have_url(f"{url}/admin/sign-in")
+
+
+def test_a_cluster_is_followed_through_a_job_of_many_chunks(chromium, servers, tmp_path):
+    source = write_folder(tmp_path / "many", range(130))
+    with (
+        Rig(servers, allowed_folders=tmp_path, extractors=f"small={SMALL_CNN}", web_processes=1) as rig,
+        Served(tmp_path, **rig.variables) as server,
+        signed_in(chromium, server.url, server.key) as page,
+    ):
+        expect(page.get_by_text("No worker is running")).to_be_visible()
+        job = server.client.submit("ingest", {"source": str(source), "features": ["small"]})
+        rig.add_workers(1, "--queues", "fetch")
+        extract_queue = page.get_by_role("listitem").filter(has_text="Extract queue")
+        expect(extract_queue).to_have_text(re.compile(r"3 waiting, 0 running\s+no worker"))
+        expect(page.get_by_role("region", name="Workers")).to_contain_text("fetch")
+        page.goto(f"/admin/jobs/{job['id']}")
+        expect(page.locator("#job")).to_contain_text("0 of 130")
+        rig.add_workers(1, "--queues", "extract")
+        expect(page.get_by_text("succeeded")).to_be_visible()
+        expect(page.locator(".tiles")).to_contain_text("Done130")
+        page.get_by_role("link", name="Next page").click()
+        expect(page.get_by_role("region", name="Items")).to_contain_text("025.jpg")

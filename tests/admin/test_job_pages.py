@@ -1,4 +1,5 @@
 import io
+import re
 import time
 import zipfile
 from typing import Literal
@@ -9,11 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from werkzeug.datastructures import MultiDict
 
+from tests.support.jobs import drain
 from tests.support.pictures import add_pictures, add_vectors, jpeg
+from wordsight.images import extraction
 from wordsight.jobs.discovery import kind_names
 from wordsight.schemas.base import Schema, timestamp
 from wordsight.schemas.jobs import Input
-from wordsight.store import activity, tables
+from wordsight.store import activity, files, images, tables
+from wordsight.texts import rows as text_rows
 from wordsight_web.admin.charts import axis
 from wordsight_web.admin.fields import fields_of, variants
 from wordsight_web.admin.pace import pace
@@ -46,14 +50,24 @@ def test_each_kinds_form_has_every_parameter_and_starts_at_its_defaults(admin, s
                 assert str(params.get(name, field.default)) == str(field.default), name
 
 
-def test_every_kind_of_job_is_listed_and_has_a_page(admin):
+def test_every_kind_of_job_is_listed_and_has_a_page(admin, store):
     """Nothing runs them here, so each stays queued with the defaults that its form gave."""
-    inputs = ("file", "files", "source", "dictionary", "texts")
+    inputs = ("file", "files", "source", "dictionary", "texts", "table", "photos", "truth")
+    add_vectors(store, add_pictures(store, [1]))
+    text_rows.put(store, "default", [text_rows.Change("1", "A text", {})], {}, False)
     for kind in kind_names():
         for variant, model in variants(kind).items():
             given = {name: (io.BytesIO(b"a\tb"), "data.txt") for name in inputs if name in model.model_fields}
-            given |= {"name": "mine", "lang": "es", "features": "small", "langs": "en, es" * (kind == "align-vectors")}
-            assert "Waiting for a worker" in submit(admin, f"{kind}?variant={variant}", **given).text, kind
+            given |= {
+                "name": "mine",
+                "lang": "es",
+                "features": "resnet50",
+                "langs": "en, es" * (kind == "align-vectors"),
+            }
+            page = submit(admin, f"{kind}?variant={variant}", collection="default", **given)
+            assert "Waiting for a worker" in page.text, kind
+            (again,) = [link for link in page.values("href") if "like=" in link]
+            assert admin.post(again, **admin.get(again).typed).path == page.path, kind
     listed = admin.get("/admin/jobs").text
     assert all(kind in listed for kind in kind_names())
 
@@ -123,6 +137,99 @@ def test_a_form_reads_only_allowed_folders(admin, tmp_path):
     page = submit(admin, "ingest", source=str(tmp_path))
     assert (page.status, page.typed["source"]) == (403, [str(tmp_path)])
     assert "WORDSIGHT_ALLOWED_FOLDERS" in page.text
+
+
+@pytest.mark.parametrize(
+    ("kind", "changes", "fault", "message"),
+    [
+        ("backfill", {"collection": "gone"}, "collection", "There is no collection named 'gone'"),
+        ("encode-texts", {"collection": "default"}, "collection", "Make one with the Add texts form"),
+        ("ground", {"words": "cat", "source": "collection:gone"}, "source", "There is no collection named 'gone'"),
+        ("export", {"features": "caption"}, "features", "Extract it with the Backfill form"),
+        ("export", {"until": "2001-01-01T00:00"}, None, "No row is selected"),
+        ("duplicates", {"where": "colour=red"}, None, "colour"),
+        ("duplicates", {"ids": "A17"}, None, "no row has 1 of these ids"),
+        ("score", {"file": "x", "model": "gone"}, "model", "There is no similarity model 'gone'"),
+        ("evaluate", {"files": "x", "models": "cosine, cosine:gone"}, "models", "no similarity model 'gone'"),
+        ("train-reranker", {"files": "x", "name": "language"}, "name", "is a built-in model or an alias"),
+    ],
+)
+def test_a_job_that_is_sure_to_fail_is_not_started(admin, store, client, kind, changes, fault, message):
+    add_vectors(store, add_pictures(store, [1]))
+    page = submit(admin, kind, **{"features": "resnet50"} | changes)
+    assert (page.status in (404, 422), list(client.jobs())) == (True, [])
+    assert message in page.text
+    assert fault is None or f"Check: {fault.capitalize()}." in page.text
+
+
+def test_ids_and_conditions_may_hold_commas(admin, store, client):
+    images.add(store, "default", [images.Incoming("a.jpg", jpeg(1), external_id="Smith, J")])
+    page = submit(admin, "duplicates", ids="Smith, J\r\n", where="id=Smith, J\r\nname=a.jpg")
+    params = client.job(page.path.rpartition("/")[2])["params"]
+    assert (params["ids"], params["where"]) == (["Smith, J"], ["id=Smith, J", "name=a.jpg"])
+
+
+def test_an_archive_under_images_is_refused_and_kept(admin, client):
+    page = submit(admin, "ingest", source=archive({"a.jpg": jpeg(1)}), images=archive({"a.jpg": jpeg(1)}), features=[])
+    assert ("Leave this empty" in page.text, list(client.jobs())) == (True, [])
+    page = admin.post(page.path, **page.typed | {"images": ""})
+    assert client.wait(page.path.rpartition("/")[2])["counts"]["done"] == 1
+
+
+def test_stored_collections_features_and_models_are_choices(admin, store):
+    add_vectors(store, add_pictures(store, [1], "shop"))
+    assert admin.get("/admin/jobs/new/duplicates").offered == {"collection": ["", "shop"], "feature": ["", "resnet50"]}
+    assert admin.get("/admin/jobs/new/score").offered["model"][:2] == ["default", "accurate"]
+    assert admin.get("/admin/jobs/new/backfill", collection="gone").typed["collection"] == ["gone"]
+
+
+def test_a_failed_job_is_edited_and_sent_again_with_its_upload(admin, client):
+    table = (io.BytesIO(b"a,b,c\nA cat.,A dog.,x\n"), "pairs.csv")
+    page = submit(admin, "score", file=table, columns="a, nope", format="csv")
+    assert client.wait(page.path.rpartition("/")[2])["status"] == "failed"
+    (again,) = [link for link in admin.get(page.path).values("href") if "like=" in link]
+    form = admin.get(again)
+    assert (form.typed["columns"], form.typed["format"]) == (["a, nope"], ["csv"])
+    assert "Already uploaded: pairs.csv" in form.text
+
+
+def test_a_folder_of_more_files_than_a_form_usually_takes_is_ingested(admin, store, client):
+    sent = {f"trip/notes/{number}.txt": b"" for number in range(1100)} | {
+        "trip/a.jpg": jpeg(1),
+        "trip/b/a.jpg": jpeg(2),
+    }
+    page = submit(admin, "ingest", source=[(io.BytesIO(data), name) for name, data in sent.items()], features=[])
+    assert client.wait(page.path.rpartition("/")[2])["counts"]["done"] == 2
+    assert "b/a.jpg a.jpg" in admin.get("/admin/images").text
+
+
+def test_each_output_has_a_link_until_it_is_removed(admin, store, tmp_path):
+    (path := tmp_path / "output").write_text("a")
+    result = {name: files.save(store, path, f"{name}.csv") for name in ("file", "clusters_file")}
+    row = {"id": "ab", "kind": "match", "params": {}, "trusted": True, "status": "succeeded", "result": result}
+    with store.db.write() as connection:
+        connection.execute(tables.jobs.insert().values(**row))
+
+    def linked():
+        return [link.rpartition("/")[2] for link in admin.get("/admin/jobs/ab").values("href") if "/files/" in link]
+
+    assert linked() == [*result.values()]
+    files.delete(store, files.describe(store, result["file"]))
+    assert linked() == [result["clusters_file"]]
+    assert "has been removed" in admin.get("/admin/jobs/ab").text
+
+
+def test_a_job_of_one_chunk_shows_progress_before_it_ends(admin, store, monkeypatch):
+    add_pictures(store, range(20))
+    path, seen = submit(admin, "backfill", features="small").path, []
+
+    def fill(_store, _versions, ids):
+        seen.extend(re.findall(r"· (\d+) of 20", admin.get(path).text))
+        return dict.fromkeys(ids)
+
+    monkeypatch.setattr(extraction, "fill", fill)
+    assert drain(store, path.rpartition("/")[2])["counts"]["done"] == 20
+    assert seen == ["0", "8", "16"]
 
 
 def test_a_double_click_starts_one_job(admin):

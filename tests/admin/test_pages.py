@@ -1,6 +1,7 @@
 import io
 import re
 from contextlib import closing
+from multiprocessing.connection import Listener
 
 import numpy as np
 import pytest
@@ -12,10 +13,14 @@ from benchmarks.rig import Rig
 from tests.support.pages import Visitor
 from tests.support.pictures import add_pictures, add_vectors, jpeg, vector_of
 from wordsight.images import extraction
+from wordsight.inference import probe
+from wordsight.inference.remote import RemoteInfer
 from wordsight.store import features, images, keys, models, tables
 from wordsight.store.store import open_store
 from wordsight.words import groundings
+from wordsight_web.admin.pages import playground
 from wordsight_web.admin.pages.playground import turned_on_scene
+from wordsight_web.admin.wording import prose
 
 MARKUP = "<x-marked a='1'>\"&amp;{{7*7}}"
 
@@ -37,7 +42,7 @@ def test_an_empty_store_says_what_to_do_next(both_modes, admin):
     for path, advice in [
         ("/admin", "No jobs yet"),
         ("/admin/collections", "Ingest a folder"),
-        ("/admin/images", "wordsight ingest FOLDER"),
+        ("/admin/images", "Ingest a folder of photos"),
         ("/admin/words", "Ground a word list"),
         ("/admin/models", "Nothing is trained yet"),
     ]:
@@ -189,10 +194,127 @@ def test_promote_and_roll_back(admin, store):
     page = admin.get("/admin/models/rerank/mine")
     assert "Trained on files lists.jsonl" in page.text
     assert page.values("points") == ["0.0,0.0 50.0,50.0 100.0,100.0"]
-    assert "Roll back" in admin.post("/admin/models/promote", task="rerank", reference="mine@1").text
+    page = admin.post("/admin/models/promote", task="rerank", reference="mine@1")
     assert models.aliases(store) == {("rerank", "default"): "mine@1"}
-    assert "Roll back" not in admin.post("/admin/models/roll-back", task="rerank", alias="default").text
+    page = admin.post("/admin/models/roll-back", task="rerank", promotion=page.typed["promotion"])
+    assert ("Roll back" in page.text, "points at default@built-in again" in page.text) == (False, True)
     assert models.aliases(store) == {}
+
+
+def test_a_stale_page_rolls_back_nothing(both_modes, admin, store):
+    for name in ("first", "second"):
+        train(store, name)
+        shown = admin.post("/admin/models/promote", task="rerank", reference=name).typed["promotion"]
+    assert admin.post("/admin/models/roll-back", task="rerank", promotion=shown).status == 200
+    again = admin.post("/admin/models/roll-back", task="rerank", promotion=shown)
+    assert (again.status, "Nothing was rolled back" in again.text) == (409, True)
+    assert models.aliases(store) == {("rerank", "default"): "first@1"}
+
+
+def test_lists_of_models_name_versions_and_keep_the_built_in_default(admin, store):
+    models.promote(store, "rerank", "default", train(store))
+    photo_tab = admin.get("/admin/playground")
+    assert {"default", "default@built-in", "mine@1"} <= set(photo_tab.offered["model"])
+    assert "default → mine@1 accurate → mine@1" in photo_tab.text
+    assert "default → mine@1 mine@1 default@built-in" in admin.get("/admin/jobs/new/evaluate", variant="rerank").text
+    links = admin.get("/admin/models/rerank/default@built-in").values("href")
+    assert any(link.endswith("models=default&models=default@built-in") for link in links)
+
+
+def test_an_evaluation_names_the_version_that_an_alias_led_to(admin, store):
+    tables = [
+        {"title": "Rows", "columns": ["model", "full"], "rows": [["default", "71.9"], ["default, shuffled", "70.0"]]},
+        {"title": "Columns", "columns": ["score", "default"], "rows": [["0.9", "88%"]]},
+    ]
+    result = {"task": "rerank", "models": {"default": train(store).reference}, "tables": tables}
+    row = {"id": "ab", "kind": "evaluate", "params": {"task": "rerank"}, "trusted": True, "status": "succeeded"}
+    with store.db.write() as connection:
+        connection.execute(tables.jobs.insert().values(**row, result=result, finished_at=1))
+    for path in ("/admin/models", "/admin/models/rerank/mine@1", "/admin/jobs/ab"):
+        text = admin.get(path).text
+        assert "default → mine@1 71.9 default → mine@1, shuffled 70.0 Columns score default → mine@1" in text, path
+    assert "71.9" not in admin.get("/admin/models/rerank/default").text
+
+
+def test_a_feature_that_no_image_has_is_no_gap(admin, store):
+    (image,) = add_pictures(store, [1])
+    version = extraction.as_configured(store, "caption")
+    features.put(store, version, {image: features.Failed("no model")})
+    assert "caption" not in admin.get("/admin/collections").text
+    features.put(store, version, dict.fromkeys(add_pictures(store, [2], "other"), "A cat."))
+    assert "caption 0% Backfill 1" in admin.get("/admin/collections").text
+
+
+def test_a_key_form_sent_twice_makes_one_key(both_modes, admin, store):
+    typed = admin.get("/admin/keys").typed | {"name": "shop"}
+    first, second = (admin.post("/admin/keys", **typed) for _ in range(2))
+    assert (first.status, second.status, "was made already" in second.text) == (200, 409, True)
+    assert [key.name for key in keys.every(store)] == ["operator", "shop"]
+
+
+def test_the_root_leads_to_the_dashboard(admin):
+    assert admin.get("/").path == "/admin"
+
+
+def test_the_overview_says_when_the_inference_process_or_the_runner_is_away(store, tmp_path, monkeypatch):
+    monkeypatch.setattr(probe, "PATIENCE_S", 0.1)
+    visitor = Visitor(store, RemoteInfer(tmp_path / "socket"))
+    page = visitor.sign_in(keys.create(store, "operator", ["admin"])[1])
+    assert "Inference process not answering Job runner not answering" in page.text
+    with Listener(str(tmp_path / "socket")):  # It is there, but hangs.
+        assert "Inference process not answering" in visitor.get("/admin").text
+
+
+@pytest.mark.parametrize(
+    ("message", "said", "link"),
+    [
+        ("Is --lang right? Give --id-column.", "Is “Lang” right? Give “Id column”.", None),
+        ("a --lang.csv and b--lang and --odd stay", "a --lang.csv and b--lang and --odd stay", None),
+        ("There is no job 'a'. See `wordsight jobs list`.", "There is no job 'a'.", None),
+        ("Run `wordsight migrate --force`.", "Run wordsight migrate --force.", None),
+        ("Make one with `wordsight texts add`.", "Make one with the Add texts form.", "add-texts"),
+        (
+            "Run `wordsight backfill --features siglip2 --collection <my> shop`.",
+            "Use the Backfill form.",
+            "backfill?features=siglip2&collection=%3Cmy%3E+shop",
+        ),
+        (
+            "To serve it: wordsight backfill --features a@1 --switch",
+            "To serve it: the Backfill form",
+            "backfill?features=a@1&switch=on",
+        ),
+        (
+            "Use it with --model a@1, or make it the default: wordsight models promote a@1",
+            "Use it as a@1, or promote it on the Models page.",
+            None,
+        ),
+    ],
+)
+def test_messages_are_worded_for_the_page(admin, message, said, link):
+    with admin.app.test_request_context():
+        markup = prose(message)
+    assert markup.striptags() == said
+    assert re.findall('href="/admin/jobs/new/(.*?)"', markup.unescape()) == [link] * bool(link)
+
+
+@pytest.mark.parametrize(
+    ("candidates", "reason"),
+    [
+        ([{"text": "stock", "signals": {"language": 2}}], None),
+        ([{"text": "stock", "signals": {"recogniser": 0}}], "likeliest whole word"),
+        ([{"text": "stook", "signals": {}}, {"text": "stock", "signals": {"recogniser": -1}}], "won their vote"),
+        ([{"text": "stack", "signals": {"language": 2}}], "won their vote"),
+    ],
+)
+def test_every_changed_word_has_a_reason(admin, monkeypatch, candidates, reason):
+    word = {"text": "stock", "recognised": "stook", "score": 0.9, "box": [0, 0, 9, 9], "line": 0, "page": 0}
+    words = [word | {"alternatives": [], "candidates": candidates}]
+    reading = {"words": words, "unread": [], "pages": [{"width": 96, "height": 64}]}
+    monkeypatch.setattr(playground, "read_photo", lambda *_: reading)
+    text = admin.post("/admin/playground", file=(io.BytesIO(jpeg(1)), "sign.jpg")).text
+    assert (reason or "How common it is +2.00") in text
+    assert ("How common it is" in text) == (reason is None)
+    assert "re-ranked by default@built-in" in text
 
 
 def test_a_key_is_shown_once_and_works_until_revoked(admin, store):

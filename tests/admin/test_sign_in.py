@@ -75,9 +75,21 @@ def test_changing_the_key_in_the_settings_ends_its_sessions(settings):
         assert (before.is_signed_in, after.is_signed_in) == (True, False)
 
 
-def test_signing_out(admin):
-    assert admin.post("/admin/sign-out").path == "/admin/sign-in"
-    assert not admin.is_signed_in
+def test_signing_out_ends_copies_of_the_cookie_and_no_other_session(both_modes, store):
+    token = keys.create(store, "operator", ["admin"])[1]
+    first, copy, second = Visitor(store), Visitor(store), Visitor(store)
+    first.sign_in(token)
+    second.sign_in(token)
+    cookie = first.http.get_cookie(**COOKIE).value
+    assert first.post("/admin/sign-out").path == "/admin/sign-in"
+    assert (first.is_signed_in, second.is_signed_in) == (False, True)
+    second.post("/admin/sign-out")
+    copy.http.set_cookie(value=cookie, **COOKIE)
+    assert not copy.is_signed_in
+
+
+def test_a_form_sent_without_a_session_is_said_to_be_unsent(stranger):
+    assert "the form was not sent" in stranger.post("/admin/keys", name="shop").text
 
 
 @pytest.mark.parametrize("scheme", ["http", "https"])

@@ -8,13 +8,15 @@ from wordsight_web.backend import Backend
 
 
 class Page(HTMLParser):
-    """A reply's `status`, `text`, `tags` (name and attributes) and `path`."""
+    """A reply's `status`, `text`, `tags` (name and attributes) and `path`; what its forms hold as `typed`, and what
+    their lists of choices have as `offered`."""
 
     def __init__(self, reply):
         super().__init__()
         self.reply, self.status, self.path = reply, reply.status_code, reply.request.path
         self.tags, self.typed, self._words = [], {}, []
-        self._textarea = None
+        self._textarea = self._select = None
+        self.offered = {}
         self.feed(reply.text if reply.mimetype == "text/html" else "")
         self.text = " ".join("".join(self._words).split())
 
@@ -22,12 +24,20 @@ class Page(HTMLParser):
         self.tags.append((tag, attributes := dict(attributes)))
         self._words.append(" ")
         self._textarea = attributes["name"] if tag == "textarea" else None
+        if tag == "select":
+            self._select = attributes["name"]
+        elif tag == "option" and self._select:
+            self.offered.setdefault(self._select, []).append(attributes["value"])
+            if "selected" in attributes or self._select not in self.typed:
+                self.typed[self._select] = [attributes["value"]]
         is_unticked = attributes.get("type") == "checkbox" and "checked" not in attributes
         if tag == "input" and "name" in attributes and attributes.get("type") != "file" and not is_unticked:
             self.typed.setdefault(attributes["name"], []).append(attributes.get("value", "on"))
 
     def handle_endtag(self, tag):
         self._textarea = None
+        if tag == "select":
+            self._select = None
 
     def handle_data(self, data):
         self._words.append(data)
@@ -39,8 +49,8 @@ class Page(HTMLParser):
 
 
 class Visitor:
-    def __init__(self, store):
-        self.app = create_app(Backend(store, in_process(store)))
+    def __init__(self, store, infer=None):
+        self.app = create_app(Backend(store, infer or in_process(store)))
         self.http = self.app.test_client()
 
     def get(self, path, **query):

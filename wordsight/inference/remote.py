@@ -97,7 +97,7 @@ class RemoteInfer:
                 connection.close()
             return connection
         deadline = time.monotonic() + START_WAIT_S
-        while time.monotonic() < deadline:
+        while time.monotonic() < deadline and not caller_is_gone.get()():
             with suppress(OSError):
                 return Client(str(self._socket))
             time.sleep(0.05)

@@ -68,10 +68,10 @@ def promote(store: Store, reference: str, request: PromoteRequest) -> dict[str, 
     return _describe(store, task, model)
 
 
-def roll_back(store: Store, alias: str, task: Task | None) -> dict[str, Any]:
+def roll_back(store: Store, alias: str, task: Task | None, promotion: int | None = None) -> dict[str, Any]:
     """Returns the model that the alias points at afterwards, or the one that it left if the alias is now gone."""
     moved = [of for of in TASKS if (of, alias) in models.aliases(store)]
     task, before = _find(store, alias, task or (moved[0] if len(moved) == 1 else None))
-    models.roll_back(store, task, alias)
+    models.roll_back(store, task, alias, promotion)
     remains = alias == "default" or (task, alias) in models.aliases(store)
     return _describe(store, *(_find(store, alias, task) if remains else (task, before)))

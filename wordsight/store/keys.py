@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, fields
 
 from sqlalchemy import func, select
 
-from wordsight.errors import Forbidden, NotFound, Unauthorized
-from wordsight.store.sql import now
+from wordsight.errors import Conflict, Forbidden, NotFound, Unauthorized
+from wordsight.store.sql import now, upsert
 from wordsight.store.store import Store
 from wordsight.store.tables import api_keys
 
@@ -40,12 +40,18 @@ def _digest(token: str) -> str:
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 
-def create(store: Store, name: str, scopes: Sequence[str]) -> tuple[Key, str]:
-    """The new key and its token, which cannot be had again."""
-    key_id = secrets.token_hex(4)
+def new_id() -> str:
+    return secrets.token_hex(4)
+
+
+def create(store: Store, name: str, scopes: Sequence[str], key_id: str | None = None) -> tuple[Key, str]:
+    """The new key and its token, which cannot be had again. A caller that may repeat itself chooses the id."""
+    key_id = key_id or new_id()
     token = f"ws_{key_id}_{secrets.token_hex(24)}"
     with store.db.write() as connection:
-        connection.execute(api_keys.insert().values(id=key_id, name=name, scopes=list(scopes), digest=_digest(token)))
+        insert = upsert(connection, api_keys).values(id=key_id, name=name, scopes=list(scopes), digest=_digest(token))
+        if not connection.execute(insert.on_conflict_do_nothing().returning(api_keys.c.id)).first():
+            raise Conflict(f"The key ws_{key_id}_… was made already. If you have no copy of it, revoke it.")
     store.forget(_usable)
     return store.recent(_usable)[key_id], token
 

@@ -131,10 +131,18 @@ def promote(store: Store, task: Task, alias: str, model: Trained | str) -> None:
     store.wait_for_replicas()
 
 
-def roll_back(store: Store, task: Task, alias: str) -> None:
-    """Undo the alias's last promotion."""
+def last_promotions(store: Store) -> dict[tuple[str, str], int]:
+    """The id of the promotion that rolling back each (task, alias) would undo."""
+    query = select(*promotions.c["task", "alias"], func.max(promotions.c.id)).group_by("task", "alias")
+    return {(task, alias): last for task, alias, last in store.db.all(query)}
+
+
+def roll_back(store: Store, task: Task, alias: str, promotion: int | None = None) -> None:
+    """Undo the alias's last promotion. If a `promotion` is given, it must be that one."""
     last = select(func.max(promotions.c.id)).where(promotions.c.task == task, promotions.c.alias == alias)
+    undo = promotions.delete().where(promotions.c.id == last.scalar_subquery())
     with store.db.write() as connection:
-        if not connection.execute(promotions.delete().where(promotions.c.id == last.scalar_subquery())).rowcount:
-            raise Conflict(f"The {task} alias {alias!r} has no promotion to roll back.")
+        if not connection.execute(undo if promotion is None else undo.filter_by(id=promotion)).rowcount:
+            cause = "has no promotion to roll back" if promotion is None else "has moved since. Nothing was rolled back"
+            raise Conflict(f"The {task} alias {alias!r} {cause}.")
     store.wait_for_replicas()

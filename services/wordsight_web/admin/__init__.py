@@ -3,10 +3,10 @@
 import pkgutil
 from importlib import import_module
 
-from flask import Flask
+from flask import Flask, redirect
 
 from wordsight_web.admin import display, pages, sessions
-from wordsight_web.admin.site import BACKEND, site
+from wordsight_web.admin.site import BACKEND, PREFIX, site
 from wordsight_web.backend import Backend
 
 
@@ -18,3 +18,4 @@ def install(app: Flask, backend: Backend) -> None:
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     sessions.configure(app, backend.store)
     app.register_blueprint(site)
+    app.add_url_rule("/", "root", lambda: redirect(PREFIX))

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 import humanize
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
-from wordsight_web.admin import charts, pace
+from wordsight_web.admin import charts, pace, wording
 
 
 def number(value: Any) -> Any:
@@ -33,6 +33,15 @@ def ago(moment: str | float) -> Markup:
     )
 
 
+def in_utc(moment: str) -> str:
+    """As a time picker takes it. Blank if it is no time."""
+    try:
+        when = datetime.fromisoformat(moment)
+        return (when.astimezone(UTC).replace(tzinfo=None) if when.tzinfo else when).isoformat(timespec="milliseconds")
+    except (ValueError, OverflowError):
+        return ""
+
+
 def until(start: str, end: str) -> str:
     seconds = (datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds()
     return f"{seconds:.1f} seconds" if seconds < 60 else humanize.precisedelta(seconds, format="%.0f")
@@ -52,14 +61,22 @@ def columns(rows: list[list[Any]]) -> list[tuple[bool, list[str]]]:
     return shown
 
 
-def label(name: str) -> str:
-    """A field's or a kind's name as a heading."""
-    return name[:1].upper() + re.sub("[_-]", " ", name[1:])
+def model_label(name: str, reference: str) -> str:
+    """A model as it was asked for, with the version that this led to."""
+    return reference if reference.partition("@")[0] == name or reference == name else f"{name} → {reference}"
 
 
-def prose(message: str) -> Markup:
-    """One of our own messages, with what stands in backticks set as code."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(message))))
+def with_versions(table: dict[str, Any], models: dict[str, str]) -> dict[str, Any]:
+    """A result's table with each model's version, since a name such as `default` may have moved since."""
+
+    def versioned(cell: str) -> str:
+        name, comma, rest = cell.partition(", ")
+        return model_label(name, models[name]) + comma + rest if name in models else cell
+
+    first, *others = table["columns"]
+    if first == "model":
+        return table | {"rows": [[versioned(row[0]), *row[1:]] for row in table["rows"]]}
+    return table | {"columns": [first, *map(versioned, others)]}
 
 
 def is_web_address(text: str) -> bool:
@@ -72,11 +89,13 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "percent": percent,
     "ago": ago,
     "duration": humanize.naturaldelta,
+    "in_utc": in_utc,
     "until": until,
     "without": without,
     "columns": columns,
-    "label": label,
-    "prose": prose,
+    "label": wording.label,
+    "with_versions": with_versions,
+    "prose": wording.prose,
     "is_web_address": is_web_address,
     "pace": pace.pace,
     "axis": charts.axis,

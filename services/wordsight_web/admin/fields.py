@@ -7,20 +7,33 @@ from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, RootModel
 
-from wordsight.encoders.specs import feature_names
-from wordsight.images import catalogue
+from wordsight.images.schemas import IngestParams
 from wordsight.jobs.discovery import find_kind, kind_module
-from wordsight.reading.models import MODELS as READING_MODELS
-from wordsight.registry import service as registry
 from wordsight.schemas.jobs import Reference
-from wordsight.store import versions
 from wordsight.store.store import Store
-from wordsight.texts import catalogue as texts_catalogue
-from wordsight.texts import schemas as texts_schemas
+from wordsight.texts.schemas import AddTextsParams
+from wordsight_web.admin import choices as offered
 
-Widget = Literal["hidden", "file", "files", "select", "checks", "switch", "number", "moment", "text", "list", "json"]
+Widget = Literal[
+    "hidden",
+    "file",
+    "files",
+    "folder",
+    "select",
+    "checks",
+    "switch",
+    "number",
+    "moment",
+    "text",
+    "list",
+    "lines",
+    "json",
+]
 
 _SCALARS: dict[str, Widget] = {"boolean": "switch", "integer": "number", "number": "number", "string": "text"}
+_NAMING_WHAT_EXISTS = ("collection", "feature", "model", "relatedness")
+_MAY_HOLD_COMMAS = ("where", "ids")
+_MAKING_COLLECTIONS = (IngestParams, AddTextsParams)
 
 
 @dataclass(frozen=True)
@@ -30,8 +43,11 @@ class Field:
     help: str
     required: bool
     default: list[str]
-    choices: list[str]
+    choices: offered.Choices
     """All that may be chosen; for text, only suggestions."""
+
+    def as_typed(self, value: Any) -> list[str]:
+        return _as_typed(self.widget, value)
 
 
 def purpose(kind: str) -> str:
@@ -54,20 +70,24 @@ def variants(kind: str) -> dict[str, type[BaseModel]]:
 def fields_of(store: Store, model: type[BaseModel]) -> list[Field]:
     """Required fields first."""
     whole = model.model_json_schema()
-    task = whole["properties"].get("task", {}).get("const")
     fields = []
     for name, info in model.model_fields.items():
         outer = whole["properties"][name]
         schema = _plain(outer, whole)
-        choices = _plain(schema.get("items", schema), whole).get("enum") or _stored_names(store, name, task)
-        if name == "collection" and model.__module__ == texts_schemas.__name__:
-            choices = [collection.name for collection in texts_catalogue.every(store)]
+        fixed = map(str, _plain(schema.get("items", schema), whole).get("enum", ()))
+        choices = {value: value for value in fixed} or offered.for_field(store, model, name)
+        text = outer.get("description") or schema.get("description", "")
         widget = _widget(schema, whole, choices, _is_input(info.annotation, *info.metadata))
+        if widget == "file" and "folder" in text:
+            widget = "folder"
+        elif name in _MAY_HOLD_COMMAS:
+            widget = "lines"
+        elif name in _NAMING_WHAT_EXISTS and model not in _MAKING_COLLECTIONS:
+            widget = "select"
         default = schema.get("const") if info.is_required() else info.get_default(call_default_factory=True)
         if name == "features" and default is None and not info.is_required():
             default = store.settings.default_features
-        text = outer.get("description") or schema.get("description", "")
-        fields.append(Field(name, widget, text, info.is_required(), _as_typed(widget, default), [*map(str, choices)]))
+        fields.append(Field(name, widget, text, info.is_required(), _as_typed(widget, default), choices))
     return sorted(fields, key=lambda field: not field.required)
 
 
@@ -85,7 +105,7 @@ def _is_input(*parts: Any) -> bool:
     return any(part is get_args(Reference)[1] or _is_input(*get_args(part)) for part in parts)
 
 
-def _widget(schema: dict[str, Any], whole: dict[str, Any], choices: list[Any], is_input: bool) -> Widget:
+def _widget(schema: dict[str, Any], whole: dict[str, Any], choices: offered.Choices, is_input: bool) -> Widget:
     if "const" in schema:
         return "hidden"
     if schema.get("type") == "array":
@@ -100,34 +120,13 @@ def _widget(schema: dict[str, Any], whole: dict[str, Any], choices: list[Any], i
     return "moment" if schema.get("format") == "date-time" else _SCALARS.get(schema.get("type", ""), "json")
 
 
-def _stored_names(store: Store, name: str, task: str | None) -> list[str]:
-    if name == "collection":
-        return catalogue.collection_names(store)
-    if name == "features":
-        return feature_names(store.settings) + [known.reference for known in versions.every(store) if not known.served]
-    if name in ("model", "models"):
-        return model_names(store, task or "similarity")
-    return []
-
-
-def model_names(store: Store, task: str) -> list[str]:
-    """What a request can give as `model`: aliases, then trained versions, then the built-in models."""
-    if task == "read":
-        return list(dict.fromkeys([*READING_MODELS, *model_names(store, "rerank")]))
-    listed = [model for model in registry.listing(store) if model["task"] == task]
-    aliases = [alias for model in listed for alias in model["aliases"]]
-    return list(
-        dict.fromkeys(["default", *aliases, *(model["reference" if model["version"] else "name"] for model in listed)])
-    )
-
-
 def _as_typed(widget: Widget, value: Any) -> list[str]:
     """A value as the browser would send it."""
     if value is None or value is False:
         return []
     if widget == "json":
         return [json.dumps(value, default=BaseModel.model_dump)]
-    if widget in ("checks", "files", "list"):
+    if widget in ("checks", "files", "list", "lines"):
         return (
             [*map(str, value)] if widget == "checks" else [(", " if widget == "list" else "\n").join(map(str, value))]
         )

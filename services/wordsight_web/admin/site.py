@@ -67,6 +67,14 @@ def _add_headers(response: Response) -> Response:
     return response
 
 
+@site.after_request
+def _leave_redirect_to_script(response: Response) -> Response:
+    """A script's request would follow the redirect itself, and use up the message that is meant for the next page."""
+    if response.status_code == HTTPStatus.SEE_OTHER and "X-In-Background" in request.headers:
+        response.status_code = HTTPStatus.NO_CONTENT
+    return response
+
+
 @site.errorhandler(Exception)
 def _error_page(error: Exception) -> Response:
     note_problem(error)

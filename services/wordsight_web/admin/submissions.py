@@ -1,7 +1,6 @@
 """From a filled-in job form to the job's parameters."""
 
 import json
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args
@@ -10,11 +9,11 @@ from pydantic import BaseModel, ValidationError
 from werkzeug.datastructures import FileStorage, MultiDict
 
 from wordsight.errors import NotFound
-from wordsight.formats.archives import is_archive
 from wordsight.schemas.base import Lang, Name
 from wordsight.schemas.registry import NewName
 from wordsight.store import files
 from wordsight.store.store import Store
+from wordsight_web.admin import uploads
 from wordsight_web.admin.fields import Field
 
 _PATTERNS_IN_WORDS = {
@@ -25,23 +24,18 @@ _PATTERNS_IN_WORDS = {
 
 
 def keep_uploads(
-    store: Store, fields: list[Field], form: MultiDict[str, str], uploads: MultiDict[str, FileStorage]
+    store: Store, fields: list[Field], form: MultiDict[str, str], sent: MultiDict[str, FileStorage]
 ) -> MultiDict[str, str]:
     """The form with each upload stored and replaced by its id, so that a refused form need not send it again."""
     typed = MultiDict(form)
     for field in fields:
-        chosen = [upload for upload in uploads.getlist(field.name) if upload.filename]
-        if ids := [_save(store, upload, field) for upload in chosen]:
+        chosen = [(own.filename, Path(own.stream.name)) for own in sent.getlist(field.name) if own.filename]
+        if field.widget == "folder" and chosen:
+            typed[field.name] = uploads.save_folder(store, chosen)
+        elif ids := [files.save(store, path, name) for name, path in chosen]:
             earlier = typed.get(field.name, "").splitlines() if field.widget == "files" else []
             typed[field.name] = "\n".join(dict.fromkeys(earlier + ids))
     return typed
-
-
-def _save(store: Store, upload: FileStorage, field: Field) -> str:
-    with tempfile.NamedTemporaryFile() as file:
-        upload.save(path := Path(file.name))
-        # A form cannot send a folder, so an archive stands for one.
-        return files.save(store, path, str(upload.filename), is_folder=field.name == "source" and is_archive(path))
 
 
 def with_file_names(store: Store, value: Any) -> Any:
@@ -86,7 +80,7 @@ def _value(field: Field, typed: MultiDict[str, str]) -> Any:
         return _split(",".join(typed.getlist(field.name)), ",")
     if not (text := typed.get(field.name, "").strip()):
         return None
-    if field.widget in ("list", "files"):
+    if field.widget in ("list", "lines", "files"):
         return _split(text, "," if field.widget == "list" else "\n")
     return json.loads(text) if field.widget == "json" else text
 

@@ -2,11 +2,17 @@
 
 from flask import Response, flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
+from pydantic import Field
 
 from wordsight.errors import BadInput
 from wordsight.schemas.registry import KeyRequest
 from wordsight.store import keys
 from wordsight_web.admin.site import backend, page, parse, shown_in_page, site
+
+
+class _KeyForm(KeyRequest):
+    id: str | None = Field(default=None, pattern="^[0-9a-f]{8}$")
+    """Chosen with the form, so that a form sent twice makes one key."""
 
 
 @site.route("/keys", methods=["GET", "POST"])
@@ -17,9 +23,9 @@ def key_list() -> Response:
         with shown_in_page():
             if not (scopes := request.form.getlist("scopes")):
                 raise BadInput("Choose at least one scope.")
-            wanted = parse(KeyRequest, request.form, scopes=scopes)
-            made = keys.create(backend.store, wanted.name, wanted.scopes)
-    return page("keys", keys=keys.every(backend.store)[::-1], made=made)
+            wanted = parse(_KeyForm, request.form, scopes=scopes)
+            made = keys.create(backend.store, wanted.name, wanted.scopes, wanted.id)
+    return page("keys", keys=keys.every(backend.store)[::-1], made=made, next_id=keys.new_id())
 
 
 @site.post("/keys/<key_id>/revoke")

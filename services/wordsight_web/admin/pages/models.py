@@ -4,15 +4,21 @@ from typing import Any
 
 from flask import Response, flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
+from pydantic import Field
 
 from wordsight.jobs import records
 from wordsight.registry import service as registry
 from wordsight.schemas.jobs import JobsQuery
 from wordsight.schemas.registry import PromoteRequest, TaskQuery
 from wordsight.store import models
-from wordsight_web.admin.site import backend, page, parse, site
+from wordsight_web.admin.site import backend, page, parse, shown_in_page, site
 
 EVALUATIONS_SHOWN = 3
+
+
+class _RollBack(PromoteRequest):
+    promotion: int = Field(ge=0, le=10**18)
+    """The one that the page showed, which may no longer be the last."""
 
 
 def _evaluations() -> list[dict[str, Any]]:
@@ -22,7 +28,8 @@ def _evaluations() -> list[dict[str, Any]]:
 @site.get("/models")
 def model_list() -> Response:
     latest = {job["params"]["task"]: job for job in reversed(_evaluations())}
-    return page("models", models=registry.listing(backend.store), moved=models.aliases(backend.store), latest=latest)
+    moved = models.last_promotions(backend.store)
+    return page("models", models=registry.listing(backend.store), moved=moved, latest=latest)
 
 
 @site.get("/models/<task>/<reference>")
@@ -39,7 +46,8 @@ def model(task: str, reference: str) -> Response:
 
 def _table(metrics: dict[str, dict[str, float]]) -> tuple[list[str], list[list[Any]]]:
     columns = list(dict.fromkeys(column for row in metrics.values() for column in row))
-    return ["", *columns], [[name, *map(row.get, columns)] for name, row in metrics.items()]
+    names = {"default": models.pinned("default")}  # Training compares with the built-in model.
+    return ["", *columns], [[names.get(name, name), *map(row.get, columns)] for name, row in metrics.items()]
 
 
 @site.post("/models/promote")
@@ -52,7 +60,10 @@ def promote() -> ResponseReturnValue:
 
 @site.post("/models/roll-back")
 def roll_back() -> ResponseReturnValue:
-    promotion = parse(PromoteRequest, request.form)
-    registry.roll_back(backend.store, promotion.alias, promotion.task)
-    flash(f"Undid the last promotion of the {promotion.task} alias {promotion.alias}.")
-    return redirect(url_for(".model_list"), 303)
+    asked = parse(_RollBack, request.form)
+    with shown_in_page():
+        model = registry.roll_back(backend.store, asked.alias, asked.task, asked.promotion)
+        outcome = f"points at {model['reference']} again" if asked.alias in model["aliases"] else "is gone"
+        flash(f"The {model['task']} alias {asked.alias} {outcome}.")
+        return redirect(url_for(".model_list"), 303)
+    return model_list()

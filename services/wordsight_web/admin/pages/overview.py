@@ -5,9 +5,10 @@ from collections import defaultdict
 from flask import Response
 
 from wordsight.images import catalogue
+from wordsight.inference import probe
 from wordsight.jobs import records
 from wordsight.jobs.leases import jobs_by_worker
-from wordsight.jobs.presence import live_workers
+from wordsight.jobs.presence import Worker, live_workers
 from wordsight.schemas.jobs import JobsQuery
 from wordsight.store import activity, versions
 from wordsight_web import metrics
@@ -21,19 +22,28 @@ JOBS_SHOWN = 6
 @site.get("")
 def overview() -> Response:
     store = backend.store
-    figures = _figures()
+    figures, workers = _figures(), live_workers(store)
     running = records.page(store, JobsQuery(status="running", limit=100))["jobs"]
     latest = records.page(store, JobsQuery(limit=JOBS_SHOWN))["jobs"]
     return page(
         "overview",
         figures=figures,
-        workers=live_workers(store),
+        processes=_processes(workers),
+        workers=workers,
         jobs_by_worker=jobs_by_worker(store),
         items_per_second=sum(pace(job).per_second for job in running if job["counts"]["total"]),
         running=running,
         jobs=(running + [job for job in latest if job["status"] != "running"])[:JOBS_SHOWN],
         items_by_hour=activity.items_by_hour(store),
     )
+
+
+def _processes(workers: list[Worker]) -> dict[str, bool]:
+    """Whether the processes that `serve` keeps beside this one are alive."""
+    alive = {"inference process": probe.answers(backend.infer)}
+    if not backend.store.settings.redis_url:
+        alive["job runner"] = any(worker.only_job is None for worker in workers)
+    return alive
 
 
 def _figures() -> dict[str, dict[str, int]]:
@@ -48,5 +58,13 @@ def _figures() -> dict[str, dict[str, int]]:
 
 @site.get("/collections")
 def collections() -> Response:
-    imported = {version.name for version in versions.every(backend.store) if version.is_imported}
-    return page("collections", collections=catalogue.describe_collections(backend.store), imported=imported)
+    store = backend.store
+    described = catalogue.describe_collections(store)
+    # A feature is registered when it is first tried, even if that fails.
+    in_use = {name for collection in described for name, count in collection["features"].items() if count}
+    return page(
+        "collections",
+        collections=described,
+        features=sorted({*in_use, *store.settings.default_features}),
+        imported={version.name for version in versions.every(store) if version.is_imported},
+    )

@@ -11,11 +11,11 @@ from wordsight.reading.models import MODELS
 from wordsight.reading.pages import render_page
 from wordsight.reading.schemas import ReadOptions
 from wordsight.reading.service import read as read_photo
+from wordsight.reading.service import spec_of
 from wordsight.rerank.methods.signals import SCENE_FEATURES
 from wordsight.similarity.schemas import SimilarityRequest
 from wordsight.similarity.service import similarity
-from wordsight_web.admin import thumbnails
-from wordsight_web.admin.fields import model_names
+from wordsight_web.admin import choices, thumbnails
 from wordsight_web.admin.site import backend, page, parse, shown_in_page, site
 from wordsight_web.bodies import uploaded_image
 
@@ -34,7 +34,7 @@ def read() -> Response:
             found = _read(thumbnails.original(store, image_id))
         elif request.method == "POST":
             raise BadInput("Choose a photo.")
-    return page("read", models=model_names(store, "read"), min_score=MODELS["default"].min_score, **found)
+    return page("read", models=choices.of_models(store, "read"), min_score=MODELS["default"].min_score, **found)
 
 
 def _read(data: bytes) -> dict[str, Any]:
@@ -44,6 +44,7 @@ def _read(data: bytes) -> dict[str, Any]:
     reading = read_photo(store, backend.infer, data, options)
     return {
         "reading": reading,
+        "spec": spec_of(store, options),
         "pictures": [_picture(data, page) for page in range(len(reading["pages"]))[:PAGES_SHOWN]],
     }
 
@@ -57,11 +58,24 @@ def _picture(data: bytes, number: int) -> str:
     return f"data:image/jpeg;base64,{b64encode(encoded.getvalue()).decode()}"
 
 
+def _candidate_of(word: dict[str, Any]) -> dict[str, Any]:
+    """The reading that the word came from, which after the vote need not be the re-ranker's first."""
+    return next((own for own in word["candidates"] if word["text"] in own["text"].split()), {})
+
+
 @site.app_template_filter()
 def signals_of(word: dict[str, Any]) -> dict[str, float]:
-    """Those of the reading that the word came from, which after the vote need not be the re-ranker's first."""
-    chosen = next((own for own in word["candidates"] if word["text"] in own["text"].split()), word["candidates"][0])
-    return dict(chosen.get("signals") or {})
+    return dict(_candidate_of(word).get("signals") or {})
+
+
+@site.app_template_filter()
+def other_reason(word: dict[str, Any]) -> str | None:
+    """Why a word changed, where its signals do not say."""
+    if _candidate_of(word) is not word["candidates"][0]:
+        return "The text was read at several sizes and crops, and this reading won their vote."
+    if not any(signals_of(word).values()):
+        return "The recogniser's likeliest whole word differs from its likeliest letters taken one by one."
+    return None
 
 
 @site.app_template_filter()
@@ -82,4 +96,4 @@ def compare() -> Response:
                 raise BadInput("Type both sentences.")
             asked = parse(SimilarityRequest, request.form, pairs=[pair], explain=True)
             scored = similarity(backend.store, backend.infer, asked, asked.pairs)
-    return page("compare", models=model_names(backend.store, "similarity"), typed=typed, scored=scored)
+    return page("compare", models=choices.of_models(backend.store, "similarity"), typed=typed, scored=scored)

@@ -2,13 +2,15 @@
 
 const each = (selector, action) => document.querySelectorAll(selector).forEach(action);
 
-addEventListener("submit", (event) => {
-  const form = event.target;
-  const question = form.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
-  else form.ariaBusy = "true";
+// The server gives and takes times in UTC. People pick them by their own clock.
+each("[type=datetime-local]", (input) => {
+  if (input.defaultValue) {
+    const given = new Date(`${input.defaultValue}Z`);
+    input.value = new Date(given - 60_000 * given.getTimezoneOffset()).toISOString().slice(0, -1);
+  }
+  input.nextElementSibling.textContent = `${Intl.DateTimeFormat().resolvedOptions().timeZone} time`;
+  input.form.addEventListener("formdata", ({ formData }) => input.value && formData.set(input.name, new Date(input.value).toISOString()));
 });
-addEventListener("pageshow", () => each("[aria-busy]", (form) => (form.ariaBusy = null)));
 
 each("[data-submit]", (input) => input.addEventListener("change", () => input.files.length && input.form.requestSubmit()));
 
@@ -36,3 +38,8 @@ each("[data-copy]", (button) => {
     button.textContent = "Copied";
   });
 });
+
+// A field with two pickers, one for files and one for a folder, takes the later choice.
+each(".entry [type=file]", (input) =>
+  input.addEventListener("change", () => each(`[type=file][name="${input.name}"]`, (other) => other === input || (other.value = ""))),
+);
