@@ -22,6 +22,7 @@ BENCHMARKS = {
     "bookkeeping": "bookkeeping",
     "commands": "commands DATA",
     "growth": "growth",
+    "search": "search",
     "rows": "rows",
     "syncing": "syncing",
 }

@@ -1,4 +1,4 @@
-"""How look-ups, pages and bulk work grow with the store, and how fast search is. Embedded mode, default settings.
+"""How look-ups, pages and bulk work grow with the store. Embedded mode, default settings.
 
     python -m benchmarks.growth [--sizes 100000,1000000] [--dimensions 64]
 
@@ -15,13 +15,11 @@ from pathlib import Path
 import httpx2
 
 from benchmarks import synthetic
-from benchmarks.harness import WORDSIGHT, Process, hardware, median_ms, print_columns, print_table, wordsight_server
+from benchmarks.harness import WORDSIGHT, Process, hardware, median_ms, print_columns, wordsight_server
 from wordsight.settings import Settings
 from wordsight.store import keys
 from wordsight.store.store import open_store
 from wordsight_web.admin.links import sign_in_link
-
-SEARCHED = 100_000
 
 
 @contextmanager
@@ -68,35 +66,17 @@ def measure(folder: Path, size: int, dimensions: int) -> dict[str, str]:
     }
 
 
-def search(home: Path) -> None:
-    numbers = iter(range(SEARCHED))
-    with served_store(home, SEARCHED, 768) as http:
-
-        def by_image() -> httpx2.Response:
-            return http.post("/v1/search", json={"image": synthetic.image_id(next(numbers))})
-
-        row = {"First, loading the vectors": median_ms(by_image, 1), "By an image": median_ms(by_image)}
-        row["By a new text"] = median_ms(lambda: http.post("/v1/search", json={"text": f"cat {next(numbers)}"}))
-        row["By a text seen before"] = median_ms(lambda: http.post("/v1/search", json={"text": "cat"}))
-    print_table(f"`/v1/search` of {SEARCHED:,} 768-d vectors, median", [row])
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument(
-        "--sizes", default="100000,1000000", help="images and pairs, with commas; empty for search alone"
-    )
+    parser.add_argument("--sizes", default="100000,1000000", help="images and pairs, with commas")
     parser.add_argument("--dimensions", type=int, default=64)
     arguments = parser.parse_args()
     print(hardware())
-    with tempfile.TemporaryDirectory() as folder:
-        search(Path(folder))
     columns = {}
-    for size in map(int, filter(None, arguments.sizes.split(","))):
+    for size in map(int, arguments.sizes.split(",")):
         with tempfile.TemporaryDirectory() as folder:
             columns[f"{size:,}"] = measure(Path(folder), size, arguments.dimensions)
-    if columns:
-        print_columns("Growth", columns)
+    print_columns("Growth", columns)
 
 
 if __name__ == "__main__":

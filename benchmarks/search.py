@@ -1,6 +1,6 @@
 """How fast and how right `/v1/search` is on a large collection, with and without conditions.
 
-    python -m benchmarks.search FOLDER [--rows 1000000] [--only fill,truth,index,measure]
+    python -m benchmarks.search [--rows 1000000] [--keep FOLDER] [--only sizes,fill,truth,index,measure]
 
 FOLDER keeps the store and the true neighbours between runs. The vectors are synthetic, shaped like an image encoder's:
 all share one direction, they fall into topics and subtopics of very unequal sizes, and a few directions hold most of
@@ -10,11 +10,13 @@ their variance. Queries are drawn like the rows but are not stored; "far" ones l
 import argparse
 import os
 import statistics
+import tempfile
 import time
 from collections.abc import Callable
 from contextlib import closing
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from timeit import timeit
 
 import numpy as np
 import orjson
@@ -25,6 +27,7 @@ from wordsight.encoders.arrays import unit
 from wordsight.settings import Settings
 from wordsight.store.sql import batched
 from wordsight.store.store import open_store
+from wordsight.store.vector_index import VectorIndex
 
 DIMENSIONS, TOPICS, SUBTOPICS = 768, 50, 5000
 QUERIES, LIMIT = 100, 10
@@ -76,6 +79,21 @@ CASES: dict[str, tuple[bool, Condition]] = {
     "`brand=` (0.01%)": (False, lambda n: [("brand", "=", f"b{n}")]),
 }
 """Whether the queries are far, and the conditions of the nth. Each query has other values, so none can be cached."""
+
+
+def sizes(_folder: Path, _rows: int) -> None:
+    """The index alone, to show where an exact search stops being quick."""
+    indexes, table = {"Exact": VectorIndex(10**9), "Approximate": VectorIndex(0)}, []
+    for numbers in batched(range(200_000), 25_000):
+        for held in indexes.values():
+            held.add(np.array(numbers), clustered(numbers))
+        if (size := numbers[-1] + 1) in (25_000, 50_000, 100_000, 200_000):
+            row = {"Rows": f"{size:,}"}
+            for name, held in indexes.items():
+                taken = [timeit(partial(held.nearest, query, LIMIT), number=1) for query in queries(far=False)[:21]]
+                row[name] = f"{1000 * statistics.median(taken):.1f} ms, {held.size_bytes >> 20} MB"
+            table.append(row)
+    print_table("One search of the index alone, median", table)
 
 
 def fill(folder: Path, rows: int) -> None:
@@ -130,15 +148,16 @@ def measure(folder: Path, rows: int) -> None:
 
 
 def main() -> None:
-    stages = {stage.__name__: stage for stage in (fill, truth, index, measure)}
+    stages = {stage.__name__: stage for stage in (sizes, fill, truth, index, measure)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("--keep", type=Path, metavar="FOLDER")
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--only", default=",".join(stages), help="the stages to run, with commas")
     arguments = parser.parse_args()
     print(hardware())
-    for name in arguments.only.split(","):
-        stages[name](arguments.folder, arguments.rows)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in arguments.only.split(","):
+            stages[name](arguments.keep or Path(scratch), arguments.rows)
 
 
 if __name__ == "__main__":

@@ -159,7 +159,7 @@ def test_conditions_in_memory_agree_with_the_database(both_modes, store):
     conditions = {
         "price": ["<10", "<=10", ">-3", "=1.5", "!=1.5", "=", "!="],
         "exact": ["=0.1", ">=0.3"],
-        "colour": ["=café", "!=café", "=", "!=", ">cafz", "<d"],
+        "colour": ["=café", "!=café", "=", "!=", ">cafz", ">=c"],
         "new": ["=yes", "!=true"],
         "day": [">2024-01-31", "==2025-01-01"],
         "tags": ["=", "!="],

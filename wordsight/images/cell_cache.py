@@ -24,7 +24,9 @@ from wordsight.turns import give_way, set_aside
 COLUMNS_HELD = 8
 _ROWS_AT_ONCE = 50_000
 _EXACT_IN_FLOAT = 2**53
-_ARROW_FUNCTIONS = {"<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal"}
+_FUNCTIONS = {"<": "less", "<=": "less_equal", ">": "greater", ">=": "greater_equal"}
+_FUNCTIONS |= dict.fromkeys(("=", "==", "!="), "equal")
+"""By the names that NumPy and Arrow share."""
 
 
 class CellCache:
@@ -38,7 +40,7 @@ class CellCache:
         """True at least for each of the rows that meets all the conditions."""
         types = next(iter(catalogue.column_types(store, self._selection).values()), {})
         passing = np.ones(len(row_ids), bool)
-        for text in conditions:
+        for text in conditions if len(row_ids) else ():
             try:
                 condition = filters.parse(text, {**types, **catalogue.OWN_COLUMNS})
             except BadInput:  # It is on a column of another collection.
@@ -50,41 +52,45 @@ class CellCache:
     def _cells(self, store: Store, row_ids: Array, types: Types, column: str) -> Any:
         import pyarrow as pa
 
-        key = column, str(kind := types.get(column, "text"))
-        held = self._columns.get(key, pa.array([], pa.float64() if is_numeric(kind) else pa.large_string()))
-        if len(wanted := row_ids[len(held) :]):
-            cell = filters.cell_of(store, members.c["columns"], types, catalogue.OWN_COLUMNS, column)
-            query = catalogue.selected(store, self._selection).where(
-                members.c.id.between(int(wanted.min()), int(wanted.max()))
-            )
-            query = query.with_only_columns(members.c.id, cast(cell, Double if is_numeric(kind) else String))
-            ids, values = [np.empty(0, np.int64)], [held[:0]]
+        key = column, str(types.get(column))
+        if (held := self._columns.get(key)) is None or len(held) < len(row_ids):
             with set_aside():
-                for page in store.db.pages(query, members.c.id, _ROWS_AT_ONCE):
-                    ids.append(np.array([row[0] for row in page]))
-                    values.append(pa.array([row[1] for row in page], held.type))
-                    give_way()
-            # A row that has gone meanwhile gets a neighbour's cell, or the null at the end.
-            places = np.searchsorted(np.concatenate(ids), wanted)
-            found = pa.concat_arrays([*values, pa.nulls(1, held.type)]).take(places)
-            held = self._columns[key] = pa.concat_arrays([held, found])
+                new = self._read(store, row_ids[len(held or ()) :], types, column)
+            held = self._columns[key] = new if held is None else pa.concat_arrays([held, new])
         return held
+
+    def _read(self, store: Store, row_ids: Array, types: Types, column: str) -> Any:
+        """An Arrow array: numbers with NaN for an empty cell, or else dictionary-encoded texts."""
+        import pyarrow as pa
+
+        numeric = is_numeric(types.get(column, "text"))
+        cell = filters.cell_of(store, members.c["columns"], types, catalogue.OWN_COLUMNS, column)
+        query = catalogue.selected(store, self._selection)
+        query = query.with_only_columns(members.c.id, cast(cell, Double if numeric else String))
+        query = query.where(members.c.id.between(int(row_ids.min()), int(row_ids.max())))
+        arrow_type, empty = (pa.float64(), np.nan) if numeric else (pa.large_string(), "")
+        ids, values = [np.empty(0, np.int64)], []
+        for page in store.db.pages(query, members.c.id, _ROWS_AT_ONCE):
+            ids.append(np.array([row[0] for row in page]))
+            values.append(pa.array([row[1] for row in page], arrow_type))
+            give_way()
+        # A row that has gone meanwhile gets a neighbour's cell, or the null at the end.
+        places = np.searchsorted(np.concatenate(ids), row_ids)
+        cells = pa.concat_arrays([*values, pa.nulls(1, arrow_type)]).take(places).fill_null(empty)
+        return cells if numeric else cells.dictionary_encode()
 
 
 def _may_meet(cells: Any, kind: ColumnType, condition: filters.Condition) -> Any:
     import pyarrow.compute as pc
 
-    def where(function: str, value: Any) -> Any:
-        tested = pc.call_function(function, [cells, float(value) if is_numeric(kind) else value])
-        return tested.fill_null(False).to_numpy(zero_copy_only=False)
-
-    values = filters.operands(kind, condition)
-    if is_numeric(kind) and values and abs(values[0]) >= _EXACT_IN_FLOAT:
-        return True
-    if function := _ARROW_FUNCTIONS.get(condition.operator):
-        return where(function, values[0])
-    if values:
-        equal = np.any([where("equal", value) for value in values], axis=0)
+    values, function = filters.operands(kind, condition), _FUNCTIONS[condition.operator]
+    if not is_numeric(kind):
+        tested = [pc.call_function(function, [cells.dictionary, value]) for value in values or [""]]
+        met = np.any([each.to_numpy(zero_copy_only=False) for each in tested], axis=0).take(cells.indices.to_numpy())
+    elif not values:
+        met = np.isnan(cells.to_numpy())
+    elif abs(values[0]) < _EXACT_IN_FLOAT:
+        met = getattr(np, function)(cells.to_numpy(), values[0])
     else:
-        equal = cells.is_null().to_numpy(zero_copy_only=False) | (not is_numeric(kind) and where("equal", ""))
-    return ~equal if condition.operator == "!=" else equal
+        return True
+    return ~met if condition.operator == "!=" else met

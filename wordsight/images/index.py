@@ -19,7 +19,7 @@ from wordsight.errors import BadInput, NotFound, WordsightError
 from wordsight.images import catalogue
 from wordsight.images.cell_cache import CellCache
 from wordsight.images.schemas import Selection
-from wordsight.store import counts, features, ledger, saved_indexes, state, tables, versions
+from wordsight.store import counts, features, ledger, saved_indexes, state, tables
 from wordsight.store.sql import batched
 from wordsight.store.store import Store
 from wordsight.store.tables import collections, members, search_indexes, shards
@@ -206,19 +206,3 @@ def indexes_of(store: Store, version: Version, wanted: Sequence[CollectionState]
         while excess > 0 and len(_held) > len(keys):
             excess -= _held.pop(next(iter(_held))).vectors.size_bytes
         return [_held[key] for key in keys]
-
-
-def tidy_saved(store: Store) -> None:
-    """Release the saved indexes that nothing needs, and rewrite those that hold removed rows."""
-    known = {version.id: version for version in versions.every(store)}
-    for saved in store.db.all(select(search_indexes)):
-        states = collection_states(store, version := known[saved.version_id]) if saved.version_id in known else []
-        now = next((collection for collection in states if collection.id == saved.collection_id), None)
-        if now and now.rows > store.settings.exact_search_rows:
-            index = Index(version, now, 0)
-            index.load(store)
-            if index.drop_removed(store) or len(index.vectors.ids) < saved.rows:
-                index.save(store)
-        else:
-            with store.db.write() as connection:
-                saved_indexes.remove_rows(connection, search_indexes.c.key == saved.key)

@@ -6,7 +6,8 @@ from typing import Any
 from sqlalchemy import bindparam, exists, func, select, union
 
 from wordsight.encoders.specs import configured, feature_names
-from wordsight.store import counts, files, identity, ledger, models, objects, shards, tables, versions
+from wordsight.images.index import Index, collection_states
+from wordsight.store import counts, files, identity, ledger, models, objects, saved_indexes, shards, tables, versions
 from wordsight.store.features import record_shard, write_shard
 from wordsight.store.shards import Place
 from wordsight.store.sql import PAGE, batched, now
@@ -105,6 +106,22 @@ def _rewrite(store: Store, version_id: int, group: list[Any]) -> int:
         gone = connection.execute(emptied.returning(_shard.key, _shard.size)).all()
         ledger.release(connection, [shard.key for shard in gone])
     return int(sum(shard.size for shard in gone)) - sum(place.length for place in places)
+
+
+def tidy_indexes(store: Store) -> None:
+    """Release the saved indexes that nothing needs, and rewrite those that hold removed rows."""
+    known = {version.id: version for version in versions.every(store)}
+    for saved in store.db.all(select(tables.search_indexes)):
+        states = collection_states(store, version := known[saved.version_id]) if saved.version_id in known else []
+        now = next((collection for collection in states if collection.id == saved.collection_id), None)
+        if now and now.rows > store.settings.exact_search_rows:
+            index = Index(version, now, 0)
+            index.load(store)
+            if index.drop_removed(store) or len(index.vectors.ids) < saved.rows:
+                index.save(store)
+        else:
+            with store.db.write() as connection:
+                saved_indexes.remove_rows(connection, tables.search_indexes.c.key == saved.key)
 
 
 def drop_old_files(store: Store) -> int:

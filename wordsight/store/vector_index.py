@@ -7,6 +7,7 @@ vectors but their mean, so the index never needs rebuilding, and a condition onl
 
 import io
 from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any, Self
 
@@ -19,6 +20,8 @@ SEGMENT_ROWS = 16_384
 COMPARED = 16_384
 """So many vectors are compared after the signs, or one in 64 if that is more."""
 _SAMPLE_STEP = 16
+_SCATTERED = 0.25
+"""Under this share of a segment, copying vectors together is several times quicker than reading them in place."""
 
 
 class VectorIndex:
@@ -47,7 +50,7 @@ class VectorIndex:
         return int(self.ids.nbytes + self._signs.nbytes + sum(part.ntotal * part.code_size for part in self._segments))
 
     def add(self, ids: Array, vectors: Floats) -> None:
-        self._segments = self._segments or [_segment(vectors.shape[1], "SQfp16")]
+        self._segments = self._segments or [_exact_segment(vectors.shape[1])]
         self._segments[-1].add(vectors)
         self.ids = np.concatenate([self.ids, ids])
         if self._segments[-1].ntotal > min(self._exact_up_to, SEGMENT_ROWS if self.is_approximate else np.inf):
@@ -59,15 +62,12 @@ class VectorIndex:
             sample = last.reconstruct_batch(np.arange(0, last.ntotal, last.ntotal // 4096 + 1))
             self._mean, self._directions = sample.mean(axis=0), _random_directions(last.d)
         for positions in np.array_split(np.arange(last.ntotal), round(last.ntotal / SEGMENT_ROWS) or 1):
-            vectors, segment = last.reconstruct_batch(positions), _segment(last.d, "SQ8")
-            segment.train(vectors)  # Takes each dimension's range from these same vectors, so none is clipped.
-            segment.add(vectors)
-            self._segments.append(segment)
-            self._signs = np.concatenate([self._signs, self._signs_of(vectors - self._mean)])
-        self._segments.append(_segment(last.d, "SQfp16"))
-
-    def _signs_of(self, vectors: Floats) -> Array:
-        return np.packbits(vectors @ self._directions > 0, axis=-1)
+            vectors = last.reconstruct_batch(positions)
+            self._segments.append(_compressed_segment(vectors))
+            self._signs = np.concatenate(
+                [self._signs, np.packbits((vectors - self._mean) @ self._directions > 0, axis=1)]
+            )
+        self._segments.append(_exact_segment(last.d))
 
     def keep(self, kept: Array) -> None:
         """Remove the vectors at the positions where `kept` is false."""
@@ -87,14 +87,13 @@ class VectorIndex:
         """Ids and cosines, best first, of the positions where `allowed` is true. Fewer only if there are no more."""
         chosen = np.ones(len(self.ids), bool) if allowed is None else allowed.copy()
         self._narrow(chosen[: len(self._signs)], query, max(compared or max(COMPARED, len(chosen) // 64), 4 * count))
-        positions, cosines = [np.empty(0, np.int64)], [np.empty(0, np.float32)]
-        for segment, span in self._spans():
-            if wanted := min(count, int(np.count_nonzero(chosen[span]))):
-                selector = _faiss().IDSelectorBitmap(np.packbits(chosen[span], bitorder="little"))
-                found = segment.search(query[None], wanted, params=_faiss().SearchParameters(sel=selector))
-                cosines.append(1 - found[0][0] / 2)
-                positions.append(found[1][0] + span.start)
-        ids, scores = self.ids[np.concatenate(positions)], np.concatenate(cosines)
+        with _one_thread():
+            found = [
+                _search(segment, self.ids[span], chosen[span], query, count)
+                for segment, span in self._spans()
+                if chosen[span].any()
+            ]
+        ids, scores = map(np.concatenate, zip((self.ids[:0], query[:0]), *found, strict=True))
         best = np.lexsort((ids, -scores))[:count]
         return ids[best], scores[best]
 
@@ -104,9 +103,12 @@ class VectorIndex:
             return
         # The mean adds the same to every cosine. Left in the query, it would decide most of the signs.
         along_mean = self._mean * (query @ self._mean) / max(self._mean @ self._mean, 1e-12)
-        signs, distances = self._signs_of(query - along_mean), np.empty(len(chosen), np.int32)
+        # Not by `@`, which would leave the threads of BLAS spinning on the cores that the search needs.
+        signs = np.packbits(np.einsum("i,ij", query - along_mean, self._directions) > 0)
+        distances = np.empty(len(chosen), np.int32)
         pointers = map(_faiss().swig_ptr, (signs, self._signs))
-        _faiss().hammings(*pointers, 1, len(chosen), SIGN_BITS // 8, _faiss().swig_ptr(distances))
+        with _one_thread():
+            _faiss().hammings(*pointers, 1, len(chosen), SIGN_BITS // 8, _faiss().swig_ptr(distances))
         tally = np.bincount(distances[::_SAMPLE_STEP][chosen[::_SAMPLE_STEP]])
         farthest = int(np.searchsorted(tally.cumsum() * _SAMPLE_STEP, count))
         while np.count_nonzero(near := chosen & (distances <= farthest)) < count // 2:
@@ -134,9 +136,43 @@ def _faiss() -> Any:
     return import_module("faiss")
 
 
-def _segment(dimensions: int, layout: str) -> Any:
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Given one query, Faiss's threads only wait for each other. The setting is this thread's own."""
+    before = _faiss().omp_get_max_threads()
+    _faiss().omp_set_num_threads(1)
+    try:
+        yield
+    finally:
+        _faiss().omp_set_num_threads(before)
+
+
+def _search(segment: Any, ids: Array, chosen: Array, query: Floats, count: int) -> tuple[Array, Floats]:
+    """The ids and cosines of the nearest of a segment's chosen vectors."""
+    faiss, positions = _faiss(), np.flatnonzero(chosen)
+    among = None
+    if len(positions) < _SCATTERED * len(chosen):
+        codes = faiss.rev_swig_ptr(segment.codes.data(), segment.codes.size()).reshape(len(chosen), -1)
+        gathered = faiss.IndexScalarQuantizer(segment.d, segment.sq.qtype, segment.metric_type)
+        gathered.sq, gathered.is_trained = segment.sq, True
+        gathered.add_sa_codes(codes.take(positions, axis=0))
+        segment, ids = gathered, ids[positions]
+    elif len(positions) < len(chosen):
+        among = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(np.packbits(chosen, bitorder="little")))
+    (scores,), (found,) = segment.search(query[None], min(count, len(positions)), params=among)
+    return ids[found], 1 - scores / 2 if segment.metric_type == faiss.METRIC_L2 else scores
+
+
+def _exact_segment(dimensions: int) -> Any:
+    return _faiss().index_factory(dimensions, "SQfp16", _faiss().METRIC_INNER_PRODUCT)
+
+
+def _compressed_segment(vectors: Floats) -> Any:
     """By squared distance, whose rounding error shrinks as two vectors draw near. An inner product's does not."""
-    return _faiss().index_factory(dimensions, layout, _faiss().METRIC_L2)
+    segment = _faiss().index_factory(vectors.shape[1], "SQ8", _faiss().METRIC_L2)
+    segment.train(vectors)  # Takes each dimension's range from these same vectors, so none is clipped.
+    segment.add(vectors)
+    return segment
 
 
 def _random_directions(dimensions: int) -> Floats:

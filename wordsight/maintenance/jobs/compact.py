@@ -4,7 +4,6 @@ from typing import Any
 
 from pydantic import Field
 
-from wordsight.images import index
 from wordsight.jobs.dispatch import active_jobs
 from wordsight.jobs.kind import Kind
 from wordsight.jobs.run import Run
@@ -59,7 +58,7 @@ def compact(run: Run, params: CompactParams) -> dict[str, Any]:
     dropped = compaction.drop_superseded_versions(store) if params.drop_versions else []
     freed = compaction.merge_shards(store, purge)
     run.report(stage="taking removed rows out of search indexes")
-    index.tidy_saved(store)
+    compaction.tidy_indexes(store)
     purge()
     return {
         "versions_dropped": dropped,
