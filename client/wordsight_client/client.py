@@ -21,7 +21,17 @@ from wordsight_client.calls import Caller, Json, batches, encoded, given, parsed
 from wordsight_client.engines import ocr_result, photo_of
 from wordsight_client.errors import BadInput, Forbidden, Unavailable, error_for
 from wordsight_client.folders import IMAGE_SUFFIXES, image_names
-from wordsight_client.inputs import ImageSource, Where, conditions, image_file, pair_list, several, text_list, text_row
+from wordsight_client.inputs import (
+    ImageSource,
+    Where,
+    conditions,
+    file_path,
+    image_file,
+    pair_list,
+    several,
+    text_list,
+    text_row,
+)
 from wordsight_client.listings import FILES_AT_ONCE, ListedFile, stamps, write_listing
 
 MSGPACK = "application/msgpack"
@@ -40,6 +50,8 @@ class Client(Caller):
 
     def rerank(self, items: Iterable[Mapping[str, Any]], **options: Any) -> list[Json]:
         """A result for each item. Options: `model`, `lang`, `lexicon`, `explain`."""
+        if options.get("lexicon") is not None:
+            options["lexicon"] = list(several(options["lexicon"]))
         return list(self.results("/v1/rerank", "items", several(items), options))
 
     def read(self, image: ImageSource, **options: Any) -> Json:
@@ -61,9 +73,16 @@ class Client(Caller):
         replies = (self.call("POST", "/v1/embeddings", body) for body in bodies)
         return np.array([row["embedding"] for reply in replies for row in reply["data"]], np.float32)
 
-    def add_image(self, image: ImageSource, *, collection: str | None = None, features: Sequence[str] = ()) -> str:
+    def add_image(
+        self,
+        image: ImageSource,
+        *,
+        collection: str | None = None,
+        name: str | None = None,
+        features: Sequence[str] = (),
+    ) -> str:
         """Store an image, with any `features` extracted before this returns."""
-        query = given({"collection": collection, "features": ",".join(several(features)) or None})
+        query = given({"collection": collection, "name": name, "features": ",".join(several(features)) or None})
         return str(parsed(self._send("POST", "/v1/images", files={"file": image_file(image)}, params=query))["id"])
 
     def features(
@@ -118,6 +137,8 @@ class Client(Caller):
         With `word`, the rows that show it. Options: `collection`, `where`, `feature`, `limit`.
         """
         options["where"] = conditions(options.get("where") or ()) or None
+        if getattr(options.get("vector"), "ndim", 1) == 2 and len(options["vector"]) == 1:
+            options["vector"] = options["vector"][0]
         if photo is not None:
             if given({"text": text} | {name: options.get(name) for name in ("word", "image", "id", "vector")}):
                 raise BadInput("Search by a photo or by something else, not by both.")
@@ -189,7 +210,7 @@ class Client(Caller):
 
     def upload(self, path: str | os.PathLike[str], *, suffixes: tuple[str, ...] = IMAGE_SUFFIXES) -> str:
         """Send a file, or a folder's images or files with other `suffixes`, and return the id to give a job."""
-        path = Path(path).resolve()
+        path = file_path(path).resolve()
         if not path.is_dir():
             return self._upload(path, path.name, is_folder=False)
         names = image_names(path, suffixes=suffixes)
@@ -218,7 +239,7 @@ class Client(Caller):
 
     def stage(self, path: str | os.PathLike[str]) -> str:
         """What to give a job as an input: the path itself if the job will run here, otherwise the id of an upload."""
-        return str(Path(path).resolve()) if self.reads_paths else self.upload(path)
+        return str(file_path(path).resolve()) if self.reads_paths else self.upload(path)
 
     def ingest(
         self, source: str | os.PathLike[str], *, images: str | os.PathLike[str] | None = None, **options: Any
@@ -227,6 +248,8 @@ class Client(Caller):
 
         A server cannot see the files that a table's paths name, so give their folder as `images`.
         """
+        if options.get("features") is not None:
+            options["features"] = [name for name in several(options["features"]) if name != "none"]
         inputs = self.ingest_inputs(source, images, options.get("collection") or "default")
         return self.run("ingest", inputs | options)
 
@@ -235,9 +258,9 @@ class Client(Caller):
     ) -> Json:
         """An upload is known by its path here, so that the next one from there updates its rows."""
         inputs = {"source": str(source), "images": images and self.stage(images)}
-        if "://" in str(source):
+        if isinstance(source, str) and "://" in source:
             return inputs
-        path = Path(source).resolve()
+        path = file_path(source).resolve()
         if path.is_dir() and not self.reads_paths:
             staged = self.upload_changes(collection, {name: f"{path}/{name}" for name in image_names(path)})
         else:

@@ -87,6 +87,12 @@ def plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else list(several(value))
 
 
+def file_path(path: Any) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise BadInput(f"Give a path, not {type(path).__name__}. Save a data frame first, with frame.to_parquet(PATH).")
+    return Path(path)
+
+
 def image_file(image: ImageSource) -> tuple[str, bytes]:
     """A name and a file's bytes, from a path, bytes, an open file, a PIL image or an RGB array."""
     if isinstance(image, str | os.PathLike):

@@ -21,6 +21,7 @@ from wordsight.jobs.delays import BEHIND_OTHERS
 from wordsight.jobs.dispatch import queue_depths
 from wordsight.jobs.kind import QUEUES
 from wordsight.jobs.presence import count_by_queue, live_workers
+from wordsight.maintenance.compaction import unknown_objects
 from wordsight.redis_link import RedisLink
 from wordsight.schemas.jobs import ACTIVE, JobsQuery
 from wordsight.settings import Settings, load_settings
@@ -32,7 +33,7 @@ from wordsight_client.client import Client
 from wordsight_workers.app import redis_url
 
 LEAST_FREE_GB = 5
-SAMPLED_OBJECTS = 50
+SAMPLED_OBJECTS, SCANNED_OBJECTS = 50, 10_000
 OLDEST_SQLITE = (3, 35)
 """The first with RETURNING."""
 
@@ -112,7 +113,10 @@ def _database(store: Store) -> Finding:
 def _objects(store: Store) -> Finding:
     settings = store.settings
     if store.db.is_embedded and not (settings.home / home.DATABASE).exists():
-        return Finding("objects", "ok", f"the folder {settings.home / home.OBJECTS} will be made at first use")
+        folder = settings.home / home.OBJECTS
+        if folder.exists():
+            return Finding("objects", "warning", f"The folder {folder} has no database to be checked against.")
+        return Finding("objects", "ok", f"the folder {folder} will be made at first use")
     if not store.db.is_current():
         if settings.s3_endpoint and not store.db.is_embedded:
             with suppress(NotFound):  # `migrate` makes the bucket, but needs a server that takes the keys.
@@ -123,6 +127,10 @@ def _objects(store: Store) -> Finding:
     if missing := [key for key in sample if not exists(store.objects, key)]:
         detail = f"{len(missing)} of {len(sample)} objects looked for are missing from {where}, such as {missing[0]}."
         return Finding("objects", "failed", detail, "Restore them, or ingest and backfill again.")
+    if next(unknown_objects(store, lambda: None, most=SCANNED_OBJECTS), None):
+        detail = f"The database is an older copy: {where} holds objects that were written after it was backed up."
+        fix = "Put the newer database back before deleting anything, or run `wordsight compact --discard-newer`."
+        return Finding("objects", "warning", detail, fix)
     store.objects.put(key := f"doctor-{secrets.token_hex(6)}", b"probe")
     store.objects.get(key)
     store.objects.delete([key])

@@ -94,6 +94,8 @@ def print_failures(job: Job) -> None:
     if job["counts"]["failed"] > FAILURES_SHOWN:
         note(f"See them all with: wordsight jobs show {job['id']} --failed")
     note(f"Run only those again with: wordsight jobs retry {job['id']}")
+    if not connect().reads_paths and job["kind"] == "ingest":
+        note("A retry reads what was uploaded. After you change a file, run this command again instead.")
 
 
 @contextmanager

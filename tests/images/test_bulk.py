@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support.pictures import add_pictures, add_vectors, vector_of
+from tests.support.pictures import add_pictures, add_vectors, jpeg, vector_of, write_folder
+from wordsight.errors import BadInput, NotFound
 from wordsight.images import extraction
 from wordsight.images.repair import submit_repairs
 from wordsight.store import features
@@ -105,3 +106,22 @@ def test_search_sees_new_images_and_forgets_deleted_ones(client, store):
     assert [hit["id"] for hit in nearest(collection="b")] == later
     client.call("DELETE", f"/v1/images/{ids[1]}")
     assert ids[1] not in [hit["id"] for hit in nearest()]
+
+
+def test_a_search_of_images_that_lack_the_feature_says_so(cli, client, store):
+    add_vectors(store, ids := add_pictures(store, [1], "a"))
+    add_pictures(store, [2], "b")
+    with pytest.raises(NotFound, match="backfill --features resnet50"):
+        client.search(vector=client.vectors(ids, "resnet50"), feature="resnet50", collection="b")
+
+
+def test_an_export_is_not_written_under_another_formats_name(cli, tmp_path):
+    assert "Name it out.parquet" in cli("export", tmp_path / "out.CSV", "--features", "resnet50").err
+
+
+def test_the_client_takes_one_feature_alone_and_asks_for_a_frame_to_be_saved(client, tmp_path):
+    assert client.ingest(write_folder(tmp_path / "photos", [1]), features="none")["result"]["features"] == []
+    client.add_image(jpeg(2), name="mine.jpg", collection="named")
+    assert [row["name"] for row in client.images("named")] == ["mine.jpg"]
+    with pytest.raises(BadInput, match="to_parquet"):
+        client.ingest(pd.DataFrame({"path": ["photos/001.jpg"]}))

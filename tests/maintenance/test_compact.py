@@ -53,6 +53,7 @@ def test_an_older_copy_of_the_database_deletes_nothing_until_told_that_it_is_the
         ledger.keep(connection, [newer])
     before = keys_of(store)
 
+    assert "The database is an older copy" in cli("doctor", "--json").out
     ran = cli("compact")
     assert (ran.code, "--discard-newer" in ran.err) == (0, True)
     assert keys_of(store) >= before

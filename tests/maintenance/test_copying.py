@@ -102,3 +102,9 @@ def test_objects_that_the_source_has_lost_are_named(filled, settings, cli, tmp_p
 
 def test_there_is_no_backup_of_a_store_that_is_not_there(cli, tmp_path):
     assert "no store" in cli("store", "backup", tmp_path / "backup").err
+
+
+def test_a_servers_address_does_not_lead_to_a_backup_of_the_local_store(store, cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("WORDSIGHT_URL", "http://127.0.0.1:1")
+    ran = cli("store", "backup", tmp_path / "backup")
+    assert (ran.code, "WORDSIGHT_URL is set" in ran.err, (tmp_path / "backup").exists()) == (2, True, False)

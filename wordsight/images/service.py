@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from wordsight.encoders.specs import feature_names
-from wordsight.errors import BadImage, BadInput, TooLarge
+from wordsight.errors import BadImage, BadInput, NotFound, TooLarge
 from wordsight.images import catalogue, extraction, row_service
 from wordsight.images.operations import extract_features
-from wordsight.images.schemas import FeaturesRequest, SearchRequest, SearchScope, UploadQuery
+from wordsight.images.schemas import FeaturesRequest, SearchRequest, SearchScope, Selection, UploadQuery
 from wordsight.images.search import Query, SearchOptions, nearest_images
 from wordsight.inference.operations import Infer
 from wordsight.store import images, serving, versions
@@ -75,9 +75,20 @@ def search(store: Store, infer: Infer, request: SearchRequest) -> dict[str, Any]
 
 
 def nearest_rows(store: Store, infer: Infer, scope: SearchScope, query: Query) -> dict[str, Any]:
-    feature = versions.lookup(store, scope.feature).reference
-    options = SearchOptions(feature, scope.collection, scope.limit, tuple(scope.where))
+    version = versions.lookup(store, scope.feature)
+    options = SearchOptions(version.reference, scope.collection, scope.limit, tuple(scope.where))
     (hits,) = infer(nearest_images, options, [query])
+    if not hits and _none_has(store, Selection(collection=scope.collection), version):
+        raise NotFound(
+            f"None of these images has the feature {version.name!r}. "
+            f"Extract it with `wordsight backfill --features {version.name}`."
+        )
     scores = {hit.id: hit.score for hit in hits}
     found = catalogue.rows_of_images(store, options.selection, list(scores), scope.limit)
     return {"results": [row | {"score": scores[row["id"]]} for row in found]}
+
+
+def _none_has(store: Store, selection: Selection, version: versions.Version) -> bool:
+    """True if rows are selected, and the feature has been extracted for none of them."""
+    chosen = catalogue.selected(store, selection)
+    return store.db.first(chosen) is not None and store.db.first(chosen.where(catalogue.has([version]))) is None

@@ -1,6 +1,7 @@
 """Reclaiming space while other jobs and readers carry on."""
 
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any
 
 from sqlalchemy import bindparam, exists, func, select, union
@@ -145,11 +146,15 @@ def drop_old_work(store: Store, check: Callable[[], None]) -> None:
                 connection.execute(items.delete().where(items.c.id.in_([row.id for row in page])))
 
 
-def unknown_objects(store: Store, check: Callable[[], None]) -> Iterator[list[str]]:
-    """Objects that this store wrote and this database has no record of, which shows that it is an older copy."""
+def unknown_objects(store: Store, check: Callable[[], None], most: int | None = None) -> Iterator[list[str]]:
+    """Objects that this store wrote and this database has no record of, which shows that it is an older copy.
+
+    Looks at the first `most` objects of each kind.
+    """
     loose = tables.loose_objects.c.key
     for prefix, column in identity.KEY_COLUMNS.items():
-        for keys in batched(key for key, _ in store.objects.scan(prefix) if key.endswith(identity.key_tag(store.id))):
+        listed = islice(store.objects.scan(prefix), most)
+        for keys in batched(key for key, _ in listed if key.endswith(identity.key_tag(store.id))):
             check()
             # In one statement, since a key moves between the two tables.
             known = union(select(column).where(column.in_(keys)), select(loose).where(loose.in_(keys)))

@@ -35,6 +35,8 @@ def command(out: Path, detach: bool, **params: Any) -> None:
 
     With --detach, fetch the file later with `wordsight jobs wait ID --output OUT`.
     """
+    if out.suffix.lower() in (".csv", ".tsv", ".jsonl", ".json", ".xlsx"):
+        raise click.UsageError(f"An export is a Parquet file, which keeps vectors whole. Name it {out.stem}.parquet.")
 
     def save(job: Job) -> None:
         result = job["result"]

@@ -28,8 +28,11 @@ def _show_way_in(store: "Store", url: str) -> None:
             key, token = keys.create(store, "first admin key", ["admin"])
             _write_private(path, token)
             is_first_start = True
-        if key:
-            note(f"Admin key:  in {path}")
+        note(
+            f"Admin key:  in {path}"
+            if key
+            else "Admin key:  use yours, or run `wordsight keys create NAME --scopes admin`"
+        )
     if key and key.allows("admin") and (is_first_start or sys.stderr.isatty()):
         note(f"Dashboard:  {url}{sign_in_link(store, key.id)}")
         note(f"            This link signs you in. It works once, within {LINK_MINUTES} minutes.")

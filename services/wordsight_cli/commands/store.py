@@ -1,3 +1,4 @@
+import os
 import sys
 from contextlib import ExitStack
 from dataclasses import asdict
@@ -6,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
-from wordsight.errors import WordsightError
+from wordsight.errors import BadInput, WordsightError
 from wordsight_cli.options import json_option
 from wordsight_cli.output import print_json, wants_json
 
@@ -17,6 +18,11 @@ if TYPE_CHECKING:
 @click.group()
 def command() -> None:
     """Back up a store, or move it between embedded and cluster mode."""
+    if os.environ.get("WORDSIGHT_URL"):
+        raise BadInput(
+            "WORDSIGHT_URL is set, but a store is not copied through its server. Unset it, and name the store itself: "
+            "WORDSIGHT_HOME, or the cluster's variables."
+        )
 
 
 @command.command()
@@ -53,13 +59,12 @@ def _copy(source: "Store", target: "Store") -> None:
 
     with Console(file=sys.stderr).status("Copying") as status:
         copied = copy_store(source, target, lambda so_far: status.update(f"{so_far.objects:,} objects copied"))
-    where = target.settings.home if target.db.is_embedded else "the cluster"
+    origin, where = (store.settings.home if store.db.is_embedded else "the cluster" for store in (source, target))
     if wants_json():
         print_json(asdict(copied))
     else:
-        click.echo(
-            f"Copied and checked {copied.objects - len(copied.missing):,} objects and {copied.rows:,} rows, to {where}."
-        )
+        objects = copied.objects - len(copied.missing)
+        click.echo(f"Copied and checked {objects:,} objects and {copied.rows:,} rows, from {origin} to {where}.")
     if copied.missing:
         raise WordsightError(
             f"{len(copied.missing):,} objects are missing from {source.objects}, and so from the copy, "
