@@ -163,6 +163,7 @@ def test_two_sentences_get_the_apis_score_and_a_heat_map(page, served):
     page.get_by_role("button", name="Compare").click()
     expect(page.locator("#score")).to_have_text(f"{served.client.similarity([pair])[0]['score']:.2f}")
     expect(page.get_by_role("img", name=re.compile("dog and perro")).locator(".mark")).to_have_count(3 * 4)
+    expect(page.get_by_text("Words lack close matches")).to_be_visible()
 
 
 def test_the_api_reference_works_offline(page):

@@ -8,8 +8,9 @@ import pytest
 from pytest import approx
 
 from wordsight.errors import BadInput, NotFound, TooLarge
+from wordsight.similarity import models
 from wordsight.similarity.methods.paper import MODELS
-from wordsight.similarity.schemas import SimilarityResponse
+from wordsight.similarity.schemas import SimilarityResponse, SimilarityResult
 
 GRADED = [
     ("A man is playing a guitar.", "Un hombre toca la guitarra."),
@@ -85,6 +86,16 @@ def test_every_word_level_model_works_with_nothing_grounded(client):
         same, _, unrelated = client.similarity(GRADED, model=model)
         assert same["score"] > unrelated["score"] + 0.3
         assert same["coverage"] == {"langs": ["en", "es"], "words": 6, "images": 0, "vectors": 1, "space": "encoder"}
+
+
+def test_a_new_scorer_is_one_row_whose_reads_make_its_cache_key(client, monkeypatch):
+    level = [0.25]
+    row = models.Model(lambda store, options, pairs: [SimilarityResult(score=level[0])], reads=(lambda store: level,))
+    monkeypatch.setitem(models.MODELS, "level", row)
+    monkeypatch.setattr(models, "BUILT_IN", tuple(models.MODELS))
+    assert scores(client, GRADED[:1], model="level") == [0.25]
+    level[0] = 0.5
+    assert scores(client, GRADED[:1], model="level") == [0.5]
 
 
 def test_the_encoder_is_a_setting(cli, settings, monkeypatch):

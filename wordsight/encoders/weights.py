@@ -118,11 +118,15 @@ def _first_seen_commit(model: str, cache: Path) -> str:
     if note.exists():
         return note.read_text()
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import RemoteEntryNotFoundError
 
     with _hub(model):
         config = try_to_load_from_cache(model, "config.json")
         if not isinstance(config, str):
-            config = hf_hub_download(model, "config.json")
+            try:
+                config = hf_hub_download(model, "config.json")
+            except RemoteEntryNotFoundError:  # Static-embedding models may have none.
+                config = hf_hub_download(model, "modules.json")
     return _remember(note, Path(config).parent.name)
 
 

@@ -14,7 +14,7 @@ _MATRIX_WORDS = 64
 _DESCRIPTIONS = {
     "cosine": "Overall meaning differs",
     "alignment": "Words lack close matches",
-    "unaligned": "One word has no match at all",
+    "unaligned": "The least matched word",
     "spelling": "Wording differs",
     "order": "Word order differs",
     "missing numbers": "Only one text has a number",

@@ -40,7 +40,7 @@ class NumberWords(NamedTuple):
     cardinals: dict[str, int]
     ordinals: dict[str, int]
     beginnings: frozenset[str]
-    """The first two characters of each key."""
+    """Every prefix of every key, to rule most words out at once."""
     minus: str
 
 
@@ -74,7 +74,8 @@ def number_words(lang: str) -> NumberWords:
         cardinals |= {f"一{word}": number for word, number in cardinals.items() if 10 <= number < 20}
     ordinals = {"".join(words): day for day in range(1, 32) for words in spellings(day, FormatPurpose.ORDINAL)}
     minus = next((words[0] for words in spellings(-2) if len(words) == 2), "")
-    return NumberWords(cardinals, ordinals, frozenset(key[:2] for key in cardinals | ordinals), minus)
+    beginnings = frozenset(key[: at + 1] for key in cardinals | ordinals for at in range(len(key)))
+    return NumberWords(cardinals, ordinals, beginnings, minus)
 
 
 @cache

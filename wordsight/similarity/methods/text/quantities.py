@@ -69,8 +69,9 @@ class _Reader:
             numerals = numeral_values(token.text, self._langs[0])
             readings = [self._compose(at + 1, self._words[0], [value]) for value in numerals]
             return self._complete(at, readings[0][1], {value for value, _ in readings}, is_certain=True)
+        beginning = token.text[:3] if len(token.text) >= _SHORTEST_COMPOUND else token.text
         for words in self._words:
-            if token.text[:2] in words.beginnings or len(token.text) == 1:
+            if beginning in words.beginnings:
                 value, after = self._compose(at, words, [])
                 # Single Korean syllables are numbers, particles and pronouns alike.
                 is_syllable = len(token.text) == 1 and unicodedata.name(token.text, "").startswith("HANGUL")
