@@ -13,7 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 from benchmarks.rig import Rig
 from tests.conftest import SMALL_CNN
 from tests.support.harness import Served
-from tests.support.pictures import write_folder
+from tests.support.pictures import jpeg, write_folder
 from tests.support.servers import require
 from tests.support.tls_proxy import tls_proxy
 
@@ -99,6 +99,19 @@ def test_a_gap_is_backfilled_from_the_overview_and_followed_without_reloading(pa
     expect(page.locator(".gallery img").first).to_have_js_property("naturalWidth", 96)
 
 
+def test_a_photo_is_searched_for_in_the_chosen_collection_and_not_kept(page, served):
+    served.client.add_image(jpeg(30), collection="other", features=["small"])
+    before = served.client.call("GET", "/v1/images")
+    page.goto("/admin/images")
+    page.get_by_label("Collection").select_option("other")
+    page.get_by_label("Search by photo").set_input_files(
+        {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": jpeg(31)}
+    )
+    expect(page.get_by_role("link", name="Clear")).to_be_visible()
+    expect(page.locator(".gallery li")).to_have_count(1)
+    assert served.client.call("GET", "/v1/images") == before
+
+
 def test_a_live_list_keeps_the_keyboards_place(page, served):
     page.goto("/admin/jobs")
     link = page.get_by_role("link", name="ingest")
@@ -164,6 +177,9 @@ def test_two_sentences_get_the_apis_score_and_a_heat_map(page, served):
     expect(page.locator("#score")).to_have_text(f"{served.client.similarity([pair])[0]['score']:.2f}")
     expect(page.get_by_role("img", name=re.compile("dog and perro")).locator(".mark")).to_have_count(3 * 4)
     expect(page.get_by_text("Words lack close matches")).to_be_visible()
+    page.get_by_label("Second sentence").fill(pair[0])
+    page.get_by_role("button", name="Compare").click()
+    expect(page.locator("section:has(#score)")).to_contain_text(re.compile(r"default@built-in\s+1.00.*Nothing", re.S))
 
 
 def test_the_api_reference_works_offline(page):

@@ -1,4 +1,5 @@
 import io
+import json
 import re
 import time
 import zipfile
@@ -16,6 +17,7 @@ from wordsight.images import extraction
 from wordsight.jobs.discovery import kind_names
 from wordsight.schemas.base import Schema, timestamp
 from wordsight.schemas.jobs import Input
+from wordsight.similarity.jobs import score
 from wordsight.store import activity, files, images, tables
 from wordsight.texts import rows as text_rows
 from wordsight_web.admin.charts import axis
@@ -230,6 +232,20 @@ def test_a_job_of_one_chunk_shows_progress_before_it_ends(admin, store, monkeypa
     monkeypatch.setattr(extraction, "fill", fill)
     assert drain(store, path.rpartition("/")[2])["counts"]["done"] == 20
     assert seen == ["0", "8", "16"]
+
+
+def test_a_small_file_is_scored_in_parts_and_in_order(admin, store, client, monkeypatch):
+    table = "sentence1,sentence2\n" + "".join(f"{number},b\n" for number in range(120))
+    job_id = submit(admin, "score", file=(io.BytesIO(table.encode()), "pairs.csv")).path.rpartition("/")[2]
+    seen = []
+
+    def similarity(_store, _infer, _scorer, pairs):
+        seen.append(client.job(job_id)["progress"]["completed"])
+        return {"results": [{"score": int(first)} for first, _ in pairs]}
+
+    monkeypatch.setattr(score, "similarity", similarity)
+    lines = admin.http.get(f"/admin/files/{drain(store, job_id)['result']['file']}").text.splitlines()
+    assert ([json.loads(line)["score"] for line in lines], seen) == ([*range(120)], [0, 50, 100])
 
 
 def test_a_double_click_starts_one_job(admin):

@@ -144,7 +144,7 @@ def test_a_photo_is_searched_in_the_chosen_collection_and_not_stored(admin, stor
     add_pictures(store, [1, 3], "chosen")
     page = admin.post("/admin/images/like", file=(io.BytesIO(jpeg(3, (120, 80))), "mine.jpg"), collection="chosen")
     assert re.search(r"Clear 003\.jpg [01]\.\d\d 001\.jpg 0\.\d\d$", page.text)
-    assert page.typed["collection"] == ["chosen"]
+    assert page.typed["collection"] == ["chosen"] * 2  # In the search form and in the photo form.
     assert len(store.db.all(tables.images.select())) == 5
     assert "not an image" in admin.post("/admin/images/like", file=(io.BytesIO(b"text"), "mine.jpg")).text
     page = admin.get("/admin/images", text="a dog")
@@ -176,6 +176,14 @@ def test_a_word_opens_beside_the_words_that_share_its_images(both_modes, admin, 
     assert admin.get("/admin/words/compare", word="en:dog", text=" Tè", lang="it").typed["word"] == ["en:dog", "it:tè"]
     refused = admin.get("/admin/words/compare", word="en:dog", text="cane", lang="it")
     assert (refused.status, refused.typed["text"]) == (404, ["cane"])
+
+
+def test_listed_words_have_pages_after_an_image_is_deleted(admin, store):
+    ids = add_pictures(store, range(3))
+    ground(store, {("dog", "en"): ids, ("cat", "en"): ids[:1]})
+    admin.post(f"/admin/images/{ids[0]}/delete")
+    (link,) = [link for link in admin.get("/admin/words").values("href") if "compare" in link]
+    assert ("dog" in link, "2 found" in admin.get(link).text) == (True, True)
 
 
 def test_words_are_paged_and_found_by_their_start(both_modes, admin, store):
