@@ -145,6 +145,23 @@ def test_a_folder_and_a_table_of_its_files_never_remove_each_others_rows(ingest,
     assert sorted(row["external_id"] or row["name"] for row in client.images()) == ["3.jpg", "A", "B", "C"]
 
 
+def test_a_dry_run_and_a_sync_recognise_files_that_only_moved_or_were_touched(ingest, rows, fill, tmp_path):
+    def plan(folder):
+        result = ingest(folder, "--sync", "--dry-run").json["result"]
+        return [result[key] for key in ("new", "changed", "unchanged", "names", "notes")]
+
+    ingest(folder := fill("before", [1, 2, 3]))
+    os.utime(folder / "1.jpg", (0, 0))
+    assert plan(folder) == [0, 0, 3, [], []]
+    folder = folder.rename(tmp_path / "after")
+    (folder / "3.jpg").unlink()
+    assert plan(folder) == [0, 0, 2, ["3.jpg"], []]
+    assert ingest(folder, "--sync").json["result"]["notes"] == [
+        "Removed 1 rows whose files are no longer in the source."
+    ]
+    assert rows() == named(_1=1, _2=2)
+
+
 def test_a_damaged_file_keeps_its_row(ingest, rows, fill, write):
     ingest(folder := fill("photos", [1, 2]))
     write("photos/1.jpg", picture(1)[:700])

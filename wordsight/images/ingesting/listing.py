@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -11,8 +12,8 @@ from sqlalchemy import select
 from wordsight.errors import BadInput
 from wordsight.images import catalogue
 from wordsight.images.extract_step import fixed_versions, refused
-from wordsight.images.ingesting.loading import in_groups
-from wordsight.images.ingesting.recognising import recognise
+from wordsight.images.ingesting.loading import in_groups, load_all
+from wordsight.images.ingesting.recognising import recognise, taken_names
 from wordsight.images.ingesting.repeats import Repeats
 from wordsight.images.ingesting.source import IngestInput
 from wordsight.images.ingesting.sources import SOURCES
@@ -46,7 +47,7 @@ def _listed(given: IngestInput, sync: Sync, repeats: Repeats) -> Iterator[tuple[
         for image in group.values():
             image.name = unicodedata.normalize("NFC", image.name)
         fresh = repeats.mark(group)
-        found = recognise(given.run.store, given.params.collection, sync.source_key, list(fresh.values()))
+        found = _rows_of(given, sync.source_key, list(fresh.values()))
         listed = dict(zip(fresh, zip(fresh.values(), found, strict=True), strict=True))
         sync.note(listed.values())
         yield listed, {number: image for number, image in group.items() if number not in fresh}
@@ -54,6 +55,27 @@ def _listed(given: IngestInput, sync: Sync, repeats: Repeats) -> Iterator[tuple[
     if is_empty:
         name = given.params.source if given.is_address else given.path.name
         raise BadInput(f"{name}: no image files found (.jpg, .png, .webp, .heic, .avif, .gif, .bmp or .tif).")
+
+
+def _rows_of(given: IngestInput, source_key: int, listed: list[Incoming]) -> list[Member | None]:
+    """A sync or a dry run must know now which files have only moved or been touched, so it reads any that may have."""
+    run, params = given.run, given.params
+    found = recognise(run.store, params.collection, source_key, listed)
+    pairs = enumerate(zip(listed, found, strict=True))
+    unread = {at: row for at, (image, row) in pairs if not (image.id or image.error or image.origin == "url")}
+    if not unread or not (params.sync or params.dry_run):
+        return found
+    taken = taken_names(run.store, params.collection, [listed[at] for at, row in unread.items() if row is None])
+    doubtful = {
+        at: listed[at] for at, row in unread.items() if (params.dry_run if row else listed[at].name_key in taken)
+    }
+    if not doubtful:
+        return found
+    # A real run keeps its images as they were, so that its workers store where each file is now.
+    identified = listed if params.dry_run else [replace(image) for image in listed]
+    for at, image in load_all(run, doubtful):
+        identified[at].id = image.id
+    return recognise(run.store, params.collection, source_key, identified)
 
 
 def items(given: IngestInput) -> Iterator[Item]:
@@ -117,7 +139,7 @@ def _item(image: Incoming, stored: bool | BadInput | None) -> Item:
 
 
 def dry_run(given: IngestInput) -> dict[str, Any]:
-    """What an ingest would do, without reading a file or a URL that it need not."""
+    """What an ingest would do. Nothing is downloaded."""
     counts = Counter(dict.fromkeys(("new", "changed", "unchanged", "failing"), 0))
     with Repeats() as repeats:
         sync = Sync(given, repeats)

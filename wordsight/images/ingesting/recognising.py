@@ -7,9 +7,9 @@ from sqlalchemy import select
 from wordsight.images.schemas import FileStamps
 from wordsight.store import tables
 from wordsight.store.incoming import Incoming
-from wordsight.store.row_matching import Member, has_same_file, match
+from wordsight.store.row_matching import Member, current_in, has_same_file, match
 from wordsight.store.store import Store
-from wordsight.store.tables import collections, features
+from wordsight.store.tables import collections, features, members
 
 
 def recognise(store: Store, collection: str, source_key: int | None, images: Sequence[Incoming]) -> list[Member | None]:
@@ -34,6 +34,15 @@ def recognise(store: Store, collection: str, source_key: int | None, images: Seq
         if image_id not in suspect and (image_id not in in_place or image.origin == "bucket-in-place"):
             image.id = image_id
     return found
+
+
+def taken_names(store: Store, collection: str, images: Sequence[Incoming]) -> set[int]:
+    """Those of the images' `name_key`s that some row of the collection has."""
+    owner = store.db.first(select(collections.c.id).where(collections.c.name == collection))
+    if owner is None or not images:
+        return set()
+    named = members.c.name_key.in_({image.name_key for image in images})
+    return {row[0] for row in store.db.all(select(members.c.name_key).where(named, current_in(owner.id)).distinct())}
 
 
 def held_images(store: Store, asked: FileStamps) -> list[str | None]:
