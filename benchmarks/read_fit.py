@@ -2,8 +2,8 @@
 
     python -m benchmarks.read_fit DATA [--write] [--cache FOLDER]
 
-ICDAR 2015 and COCO-Text are cross-validated by photo. SVT, the close-ups, and the signs and screenshots that are
-measured are in no fit. Words are re-ranked without the scene. The networks' outputs are kept for next time.
+ICDAR 2015, COCO-Text and the rendered pictures are cross-validated by picture. SVT and the close-ups are in no fit.
+Words are re-ranked without the scene. The networks' outputs are kept for next time.
 """
 
 import argparse
@@ -32,7 +32,7 @@ from wordsight.reading.service import spec_of
 from wordsight.reading.views import read_lines
 
 VOTING = ("default", "accurate")
-FOLDS = 5
+FOLDS = 4
 RENDERED_WEIGHT = 0.5
 INVERSE_STRENGTH = 0.3
 ONE_LOOK = "one look, re-ranked"
@@ -52,13 +52,13 @@ class Reader:
         self.store = store
         self.networks = CachedDetector(folder), CachedRecogniser(folder)
 
-    def look(self, picture, reranker, *, baselines):
+    def look(self, picture, reranker):
         """The default's views are the first of the accurate model's, so they are read once."""
         lang = getattr(picture, "lang", "en")
         spec = spec_of(self.store, ReadOptions(model=reranker, lang=lang))
         with render_page(picture.file, 0, self.store.settings) as page:
             lines = read_lines(page, MODELS["accurate"], *self.networks)
-            once = read_lines(page, MODELS["recogniser"], *self.networks) if baselines else []
+            once = read_lines(page, MODELS["recogniser"], *self.networks)
         sightings, weighed = sightings_of(self.store, spec, lines), {}
         for model in VOTING:
             own = [line for line in lines if line.zoom in MODELS[model].zooms]
@@ -165,49 +165,44 @@ def main():
     with wordsight.open() as client:
         reader = Reader(client.store, arguments.cache or client.store.settings.home / "read-fit")
 
-        def look(pictures, name, *, baselines=True):
+        def look(pictures, name):
             reranker = f"language-without-{name}" if arguments.left_out else "language"
-            return [reader.look(picture, reranker, baselines=baselines) for picture in pictures]
+            return [reader.look(picture, reranker) for picture in pictures]
 
         run(arguments.data, look, arguments.write)
 
 
 def run(data, look, write):
-    fitted_sets = {name: look(read_sets.photos(data, name), name) for name in ("icdar2015", "cocotext")}
-    rendered = look(read_sets.signs(2, 60) + read_sets.screenshots(2, 20), "svt", baselines=False)
+    fitted = {name: look(read_sets.photos(data, name), name) for name in ("icdar2015", "cocotext")}
+    fitted["rendered"] = look(read_sets.signs(2, 60) + read_sets.screenshots(2, 20), "svt")
     labelled = {
-        (name, model): [examples(seen, model) for seen in pictures]
-        for name, pictures in (fitted_sets | {"rendered": rendered}).items()
-        for model in VOTING
+        (name, m): [examples(seen, m) for seen in pictures] for name, pictures in fitted.items() for m in VOTING
     }
 
     @cache
     def coefficients(model, *, without_fold=None, without_set=None):
-        return fit(
-            own
-            for (name, of_model), pictures in labelled.items()
-            for at, own in enumerate(pictures)
-            if of_model == model and name != without_set and (name == "rendered" or at % FOLDS != without_fold)
-        )
+        sets = (labelled[name, model] for name in fitted if name != without_set)
+        return fit(own for pictures in sets for at, own in enumerate(pictures) if at % FOLDS != without_fold)
 
-    def unseen(pictures):
-        return baselines_of(pictures) | {m: [voted(seen, m, coefficients(m)) for seen in pictures] for m in VOTING}
-
-    if write:
-        COEFFICIENTS_PATH.write_text(json.dumps({model: coefficients(model) for model in VOTING}, indent=2) + "\n")
-    print_row("Photos", "Words", "Model", "Recall", "Keeping all", "Precision", "F", "Right at 0.9", heading=True)
-    for name, pictures in fitted_sets.items():
-        readings = baselines_of(pictures)
+    def cross_validated(name):
+        readings = baselines_of(pictures := fitted[name])
         for model in VOTING:
             folds = (coefficients(model, without_fold=at % FOLDS) for at in range(len(pictures)))
             readings[model] = [voted(seen, model, own) for seen, own in zip(pictures, folds, strict=True)]
             other_sets = coefficients(model, without_set=name)
             readings[f"{model}, fitted without this set"] = [voted(seen, model, other_sets) for seen in pictures]
-        print_photos(name, pictures, readings)
+        return readings
+
+    if write:
+        COEFFICIENTS_PATH.write_text(json.dumps({model: coefficients(model) for model in VOTING}, indent=2) + "\n")
+    print_rendered(fitted["rendered"], cross_validated("rendered"))
+    print_row("Photos", "Words", "Model", "Recall", "Keeping all", "Precision", "F", "Right at 0.9", heading=True)
+    for name in ("icdar2015", "cocotext"):
+        print_photos(name, fitted[name], cross_validated(name))
     for name, pictures in (("close-ups", read_sets.close_ups(data)), ("svt", read_sets.photos(data, "svt"))):
-        print_photos(name, seen := look(pictures, "svt"), unseen(seen), whole_truth=False)
-    seen = look(read_sets.signs(1, 60) + read_sets.screenshots(1, 10), "svt")
-    print_rendered(seen, unseen(seen))
+        seen = look(pictures, "svt")
+        readings = {model: [voted(own, model, coefficients(model)) for own in seen] for model in VOTING}
+        print_photos(name, seen, baselines_of(seen) | readings, whole_truth=False)
 
 
 if __name__ == "__main__":

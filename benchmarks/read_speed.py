@@ -1,6 +1,6 @@
 """`read` against RapidOCR alone, and `rerank` against the recogniser whose lists it orders.
 
-    python -m benchmarks.read_speed DATA [--photos 40]
+    python -m benchmarks.read_speed DATA [--photos 40] [--only-read]
 
 Wordsight runs behind `serve` on a new store, so no score is cached. RapidOCR runs in this process with its defaults.
 Every model is loaded and warm, on other photos and words, before it is timed.
@@ -45,8 +45,15 @@ def row(work, count, ours, theirs):
 def time_read(client, peer, photos):
     warm_up, *timed = (path.read_bytes() for path in photos)
     client.read(warm_up), peer(warm_up)
-    ours = seconds(lambda: [client.read(photo) for photo in timed])
-    return [row("`read`, against RapidOCR", len(timed), ours, seconds(lambda: [peer(photo) for photo in timed]))]
+
+    def ours(model):
+        return seconds(lambda: [client.read(photo, model=model) for photo in timed])
+
+    theirs = seconds(lambda: [peer(photo) for photo in timed])
+    return [
+        row(f"`read`, `{model}`, against RapidOCR", len(timed), ours(model), theirs)
+        for model in ("default", "accurate")
+    ]
 
 
 def time_rerank(client, peer, folder, count):
@@ -73,6 +80,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="the folder that holds scene-text/ and coco/")
     parser.add_argument("--photos", type=int, default=40, help="for `read`; `rerank` takes the lists of twice as many")
+    parser.add_argument("--only-read", action="store_true")
     arguments, peer = parser.parse_args(), rapidocr()
     folder = arguments.data / "scene-text"
     photos = sorted((folder / "icdar2015").iterdir())[: arguments.photos + 1]
@@ -82,7 +90,11 @@ def main():
         Client(server.url, server.key) as client,
     ):
         client.rerank([WARM_UP | {"image": client.add_image(photos[0])}])
-        rows = time_read(client, peer, photos) + time_rerank(client, peer, folder, 2 * arguments.photos)
+        rows = time_read(client, peer, photos)
+        if arguments.only_read:
+            print_table(f"Reading on {hardware()}", rows)
+            return
+        rows += time_rerank(client, peer, folder, 2 * arguments.photos)
         client.similarity([(f"A dog runs {number} miles.", f"Un perro corre {number}.") for number in range(200)])
         client.run("ingest", {"source": client.upload(arguments.data / "coco" / "val2017")})
     print_table(f"Reading and re-ranking on {hardware()}", rows)
