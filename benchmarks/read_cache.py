@@ -2,6 +2,7 @@
 
 import pickle
 import sqlite3
+import threading
 import zlib
 
 import cv2
@@ -30,15 +31,21 @@ class CachedDetector(Detector):
 class CachedRecogniser(Paddle):
     def __init__(self, folder):
         super().__init__(built_in("PP-OCRv6_rec_small"))
-        self.kept = sqlite3.connect(folder / "lattices.sqlite", isolation_level=None, timeout=60)
+        self.kept = sqlite3.connect(
+            folder / "lattices.sqlite", isolation_level=None, timeout=60, check_same_thread=False
+        )
+        self.lock = threading.Lock()
         self.kept.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF;"
             "CREATE TABLE IF NOT EXISTS lattices (key TEXT PRIMARY KEY, lattice BLOB)"
         )
 
     def lattice(self, crop):
-        if row := self.kept.execute("SELECT lattice FROM lattices WHERE key = ?", [key_of(crop)]).fetchone():
+        with self.lock:
+            row = self.kept.execute("SELECT lattice FROM lattices WHERE key = ?", [key_of(crop)]).fetchone()
+        if row:
             return pickle.loads(row[0])
         lattice = super().lattice(crop)
-        self.kept.execute("REPLACE INTO lattices VALUES (?, ?)", [key_of(crop), pickle.dumps(lattice)])
+        with self.lock:
+            self.kept.execute("REPLACE INTO lattices VALUES (?, ?)", [key_of(crop), pickle.dumps(lattice)])
         return lattice

@@ -20,11 +20,17 @@ def built_in(name: str) -> Path:
     return Path(package.origin).parent / "models" / f"{name}.onnx"
 
 
-def compiled(network: Any) -> Any:
-    """From a path or an OpenVINO model. Re-ranking weighs small probabilities, so the precision is full."""
+def compiled(network: Any, *, side_by_side: bool = False) -> Any:
+    """From a path or an OpenVINO model. Re-ranking weighs small probabilities, so the precision is full.
+
+    With `side_by_side`, several calls run at once, each on its own share of the cores.
+    """
     from wordsight.encoders.cpu import ov
 
-    return ov.Core().compile_model(network, "CPU", {"INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False})
+    options = {"INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
+    return ov.Core().compile_model(
+        network, "CPU", options | {"PERFORMANCE_HINT": "THROUGHPUT" if side_by_side else "LATENCY"}
+    )
 
 
 def tensor_of(pixels: Pixels, padded_width: int | None = None) -> Floats:

@@ -28,7 +28,8 @@ _PHOTO = "photo"
 _WIDEST_SCENE = 4
 _MOST_WHOLE_PIXELS = 64_000_000
 """A larger page is halved, to leave memory for the detector, if that would shrink it far more anyway."""
-_WORTH_A_SCENE = 0.25
+_WORTH_A_SCENE = 0.2
+"""The least score of a second reading for the scene to be asked."""
 
 
 def read_page(store: Store, spec: ReadSpec, file: bytes, number: int) -> dict[str, Any]:
@@ -80,7 +81,11 @@ def _vote_twice(store: Store, spec: ReadSpec, lines: Sequence[Line], photo: byte
         return vote(list(weighed), probabilities(list(weighed.values()), coefficients_of(spec.model)))
 
     winners = winners_of(sightings := sightings_of(store, spec, lines))
-    is_open = [winner for winner in winners if winner.score >= _WORTH_A_SCENE and winner.alternatives]
+    is_open = [
+        winner
+        for winner in winners
+        if max(winner.alternatives.values(), default=0) >= max(winner.score / 2, _WORTH_A_SCENE)
+    ]
     if not (photo and spec.scene_features and is_open):
         return winners
     asked = list(dict.fromkeys(sighting for winner in is_open for sighting in winner.sightings))

@@ -7,6 +7,7 @@ Here each line is run alone, and its whole CTC matrix is kept.
 import hashlib
 import threading
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -30,6 +31,7 @@ _USUAL_HEIGHT = 48
 _PADDING = 32
 _LONGEST_PIECE = 60
 """In line heights. The network's time and memory grow with the square of a line's length."""
+_MOST_STREAMS = 4
 _NEGLIGIBLE = 1e-4
 
 
@@ -79,11 +81,18 @@ class Paddle:
                 f"WORDSIGHT_RECOGNISERS: {path} tells {classes} classes apart, which does not suit its "
                 f"{len(self._alphabet) - 2} characters. Is it a recogniser, and is the dictionary its own?"
             )
-        self._network = compiled(network)
-        self._lock = threading.Lock()
+        # One line is too little work to share between cores.
+        self._network = compiled(network, side_by_side=True)
+        self._streams = min(self._network.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS"), _MOST_STREAMS)
+        self._threads = ThreadPoolExecutor(self._streams, "recogniser")
+        self._local = threading.local()
 
     def read(self, crops: Sequence[Pixels]) -> list[list[Span]]:
-        return [[_in_writing_order(span) for span in split_words(*self.lattice(crop))] for crop in crops]
+        lattices: list[tuple[Lattice, float]] = []
+        for start in range(0, len(crops), step := 4 * self._streams):
+            give_way()
+            lattices += self._threads.map(self.lattice, crops[start : start + step])
+        return [[_in_writing_order(span) for span in split_words(*lattice)] for lattice in lattices]
 
     def lattice(self, crop: Pixels) -> tuple[Lattice, float]:
         """A line's CTC lattice, and how many of its frames lie over the text. The rest lie over padding."""
@@ -103,9 +112,9 @@ class Paddle:
 
     def _steps(self, line: Pixels) -> tuple[list[Choices], float]:
         padded = -(-(line.shape[1] + _PADDING) // _PADDING) * _PADDING
-        give_way()
-        with self._lock:
-            matrix = self._network(tensor_of(line, padded))[0][0]
+        if not hasattr(self._local, "request"):
+            self._local.request = self._network.create_infer_request()
+        matrix = self._local.request.infer([tensor_of(line, padded)], share_inputs=True, share_outputs=True)[0][0]
         classes = np.union1d([0], np.flatnonzero(matrix.max(axis=0) > _NEGLIGIBLE))
         lattice = ctc_lattice(matrix[:, classes], [self._alphabet[index] for index in classes])
         return lattice.steps, len(matrix) * line.shape[1] / padded
