@@ -110,10 +110,12 @@ def _photos_with_truth(run: Run, source: Path, names: Iterable[str]) -> tuple[di
             claims[name].append((sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs)), photo))
     matched: dict[Path, str] = {}
     for name, own in sorted(claims.items(), key=lambda claim: -max(claim[1])[0]):
-        first, *others = (photo for shared, photo in own if shared == max(own)[0])
+        if not (free := [photo for shared, photo in own if shared == max(own)[0] and photo not in matched]):
+            continue
+        first, *others = free
         if others:
             raise BadInput(f"truth: {name} could be {first.relative_to(source)} or {others[0].relative_to(source)}.")
-        matched.setdefault(run.permit(first), name)
+        matched[run.permit(first)] = name
     if not matched:
         raise BadInput(f"truth: it names none of the {len(photos):,} photos in {source.name}.")
     left = {"photos have no truth": len(photos), "photos of the truth were not given": sum(map(len, by_file.values()))}
