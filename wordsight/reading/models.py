@@ -29,7 +29,7 @@ class Model(NamedTuple):
     thresholds: Thresholds = Thresholds(pixel=0.1, region=0.2, dilate=False)
     """Low, since the vote drops what is not text."""
     votes: bool = True
-    min_score: float = 0.3
+    min_score: float = 0.15
     reranker: str = "default"
 
 

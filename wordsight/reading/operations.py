@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from wordsight.errors import BadImage, TooLarge
 from wordsight.inference.operations import operation
 from wordsight.reading.models import MODELS
 from wordsight.reading.schemas import ReadSpec
@@ -22,4 +23,10 @@ def read_pages(store: Store, spec: ReadSpec, pages: list[Page]) -> list[dict[str
     """For each page, its `words`, `unread` and `size`."""
     from wordsight.reading.reader import read_page
 
-    return [read_page(store, spec, *page) for page in pages]
+    results = []
+    for file, number in pages:
+        try:
+            results.append(read_page(store, spec, file, number))
+        except (BadImage, TooLarge) as error:
+            raise type(error)(f"page {number + 1}: {error}" if number else str(error)) from None
+    return results

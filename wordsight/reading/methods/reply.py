@@ -12,7 +12,7 @@ from wordsight.reading.schemas import Box
 _EXPLAINED = 5
 _SURELY_TEXT = 0.5
 """The detector's least score for a region to count as found."""
-_COVERED = 0.5
+_COVERED, _TOUCHED = 0.5, 0.1
 
 
 def words_of(kept: Sequence[Winner], size: tuple[int, int], *, explain: bool) -> list[dict[str, Any]]:
@@ -42,12 +42,18 @@ def unread_boxes(
     lines: Sequence[Line], kept: Sequence[Winner], dropped: Sequence[Winner], size: tuple[int, int]
 ) -> list[Box]:
     """Regions that words hardly cover, and the dropped words of the other regions."""
-    found = {line.region: line.corners for line in reversed(lines) if line.region_score >= _SURELY_TEXT}
-    shapes = [found[region] for region in sorted(found)]
-    shapes += [own.guess.corners for own in dropped if own.guess.sighting.line.region_score >= _SURELY_TEXT]
+    firsts: dict[int, Line] = {}
+    for line in lines:
+        firsts.setdefault(line.region, line)
+    places = [(line, line.corners) for line in firsts.values()]
+    places += [(winner.guess.sighting.line, winner.guess.corners) for winner in dropped]
+    places = [(line, shape) for line, shape in places if line.region_score >= _SURELY_TEXT]
+    shapes = [shape for _, shape in places]
     under_words = shared_areas(shapes, [winner.guess.corners for winner in kept])
-    unread: list[int] = []
+    unread: set[int] = set()
     for at, (words, others) in enumerate(zip(under_words, shared_areas(shapes, shapes), strict=True)):
-        if sum(words.values()) + sum(others.get(other, 0) for other in unread) < _COVERED * area(shapes[at]):
-            unread.append(at)
+        covered = sum(words.values()) + sum(others[other] for other in others.keys() & unread)
+        # At a small size, a whole paragraph with its gaps may be found as one region.
+        if covered < (_COVERED if places[at][0].zoom >= 1 else _TOUCHED) * area(shapes[at]):
+            unread.add(at)
     return sorted((box_of(shapes[at], size) for at in unread), key=lambda box: (box[1], box[0]))
