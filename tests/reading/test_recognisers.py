@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from PIL import features
 
 from tests.reading.pictures import lines_of, page_of
 from tests.support.readings import png
@@ -22,6 +23,13 @@ def test_tesseract_reads_the_scripts_that_the_built_in_recogniser_lacks(client, 
     require("tesseract")
     reply = client.read(png(page_of(lines, ink="white", ground="navy")), lang=lang)
     assert (lines_of(reply), reply["unread"]) == (lines, [])
+
+
+@pytest.mark.skipif(not features.check("raqm"), reason="Pillow cannot join Arabic letters without libfribidi")
+def test_arabic_keeps_every_word_in_order(client):
+    require("tesseract")
+    lines = ["مرحبا بكم في المطعم", "مفتوح كل يوم"]
+    assert lines_of(client.read(png(page_of(lines, (600, 200))), lang="ar")) == lines
 
 
 def test_text_in_another_script_is_reported_as_unread(client):

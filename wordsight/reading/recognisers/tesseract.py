@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -90,7 +91,18 @@ class Tesseract:
             start, end = np.interp((left, left + width), (_BORDER, pages[at].width - _BORDER), (0, 1)).tolist()
             lattice = _lattice(text, items.get((row["page_num"], box)))  # type: ignore[arg-type]
             lines[at].append(Span(lattice, start, end, [float(row["conf"]) / 100] * len(text)))
-        return lines
+        return [_apart(spans) for spans in lines]
+
+
+def _apart(spans: list[Span]) -> list[Span]:
+    """Tesseract sometimes stretches a word's box over its neighbours. It keeps the longest part that they leave."""
+    placed: list[Span] = []
+    for span in sorted(spans, key=lambda span: span.end - span.start):
+        under = sorted((own.start, own.end) for own in placed if own.start < span.end and own.end > span.start)
+        gaps = zip([span.start, *(end for _, end in under)], [*(start for start, _ in under), span.end], strict=True)
+        start, end = max(gaps, key=lambda gap: gap[1] - gap[0])
+        placed.append(replace(span, start=start, end=end) if end > start else span)
+    return sorted(placed, key=lambda span: span.start)
 
 
 def _dark_on_light(crop: Pixels) -> Image.Image:
