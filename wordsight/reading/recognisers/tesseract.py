@@ -89,8 +89,9 @@ class Tesseract:
             left, _, width, _ = box = tuple(int(row[name]) for name in ("left", "top", "width", "height"))
             at = int(row["page_num"]) - 1
             start, end = np.interp((left, left + width), (_BORDER, pages[at].width - _BORDER), (0, 1)).tolist()
-            lattice = _lattice(text, items.get((row["page_num"], box)))  # type: ignore[arg-type]
-            lines[at].append(Span(lattice, start, end, [float(row["conf"]) / 100] * len(text)))
+            confidence = max(float(row["conf"]), 0) / 100
+            lattice = _lattice(text, confidence, items.get((row["page_num"], box)))  # type: ignore[arg-type]
+            lines[at].append(Span(lattice, start, end, [confidence] * len(text)))
         return [_apart(spans) for spans in lines]
 
 
@@ -115,14 +116,18 @@ def _dark_on_light(crop: Pixels) -> Image.Image:
     return ImageOps.expand(grey, _BORDER, ground)
 
 
-def _lattice(text: str, item: RerankItem | None) -> Lattice:
-    """The word's alternatives, where they line up with its letters."""
+def _lattice(text: str, confidence: float, item: RerankItem | None) -> Lattice:
+    """The word's alternatives, where they line up with its letters.
+
+    Their own scores are often tied, so they share only the doubt that the word's confidence leaves.
+    """
     characters = item.characters if item and item.characters else []
     if "".join(choices[0].text for choices in characters) != text:
         return Lattice([[(text, 1.0)]], ctc=False)
-    scores = (np.array([choice.score or 1e-9 for choice in choices]) for choices in characters)
-    steps = [
-        likeliest([choice.text for choice in choices], own / own.sum())
-        for choices, own in zip(characters, scores, strict=True)
-    ]
+    first = max(confidence ** (1 / len(characters)), 0.5)
+    steps = []
+    for choices in characters:
+        others = np.array([choice.score or 1e-9 for choice in choices[1:]])
+        probabilities = np.array([first, *((1 - first) * others / others.sum())])
+        steps.append(likeliest([choice.text for choice in choices], probabilities))
     return Lattice(steps, ctc=False)
