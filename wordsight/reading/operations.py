@@ -15,7 +15,7 @@ class Page(NamedTuple):
 
 
 def _cost_s(spec: ReadSpec, _page: Page) -> float:
-    return 0.2 + 0.2 * sum(zoom**2 for zoom in MODELS[spec.model].zooms)
+    return 0.1 + 0.22 * sum(zoom**2 for zoom in MODELS[spec.model].zooms)
 
 
 @operation(_cost_s)
