@@ -50,7 +50,7 @@ def command(out: Path, detach: bool, **params: Any) -> None:
             note(f"To make it again: --features {','.join(result['features'])} --until {result['until']}")
         for feature, count in result["missing"].items():
             if count:
-                note(f"{count:,} rows have no {feature}. Extract it with: wordsight backfill --features {feature}")
+                note(f"{count:,} rows have no {feature}. Import it, or run: wordsight backfill --features {feature}")
 
     # Never an unfinished twin: its cut-off would be the time of the earlier command.
     follow(connect().submit("export", params), detach=detach, show=save)
