@@ -65,8 +65,9 @@ def fill(store, photos):
                 insert_in_bulk(connection, table, values)
         index.create(connection)
         counts.recount(connection)
-        if not store.db.is_embedded:  # As autovacuum would by now.
-            connection.exec_driver_sql("ANALYZE")
+    if not store.db.is_embedded:  # As autovacuum would by now.
+        with store.db.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            connection.exec_driver_sql("VACUUM ANALYZE")
 
 
 def main():

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Connection, Select, func, select
+from sqlalchemy import Connection, func, select
 
 from wordsight.images import catalogue
 from wordsight.images.schemas import Selection
@@ -48,13 +48,13 @@ def images_with(store: Store, version: Version, terms: Sequence[str], selection:
 
     SQLite has no statistics on words, so the plan is chosen here: `+ 0` and `|| ''` keep it off an index.
     """
-    sizes = {term: _count(store, _holding(version, term)) if len(terms) > 1 else 0 for term in terms}
+    sizes = {term: _count(store, version, term) if len(terms) > 1 else 0 for term in terms}
     rarest, *others = sorted(terms, key=sizes.__getitem__)
     word = image_words.c
     query = select(word.image_id).filter_by(term=rarest, version_id=version.id)
     for term in others:
-        holding = _holding(version, term)
-        if sizes[term] < _COMMON:
+        holding = select(image_words.alias().c.image_id).filter_by(term=term, version_id=version.id)
+        if sizes[term] < _COMMON and store.db.is_embedded:
             query = query.where(word.image_id.concat("").in_(holding))
         else:
             query = query.where(holding.where(holding.selected_columns.image_id == word.image_id).exists())
@@ -62,18 +62,17 @@ def images_with(store: Store, version: Version, terms: Sequence[str], selection:
         rows = catalogue.selected(store, selection).with_only_columns(members.c.image_id)
         query = query.where(word.image_id.in_(rows)).order_by((word.score + 0).desc())
     else:
-        rows = catalogue.selected(store, selection, by_key=True).where(members.c.image_id == word.image_id)
+        rows = catalogue.selected(store, selection, by_key=store.db.is_embedded).where(
+            members.c.image_id == word.image_id
+        )
         query = query.where(rows.exists()).order_by(word.score.desc())
     return [row.image_id for row in store.db.all(query.limit(limit))]
 
 
-def _holding(version: Version, term: str) -> Select[str]:
-    return select(image_words.alias().c.image_id).filter_by(term=term, version_id=version.id)
-
-
-def _count(store: Store, query: Select[str]) -> int:
-    """Up to `_COMMON`."""
-    return int(store.db.all(select(func.count()).select_from(query.limit(_COMMON).subquery()))[0][0])
+def _count(store: Store, version: Version, term: str) -> int:
+    """Up to `_COMMON`. The order keeps PostgreSQL from scanning the table for a common word."""
+    some = select(image_words.c.score).filter_by(term=term, version_id=version.id).order_by("score").limit(_COMMON)
+    return int(store.db.all(select(func.count()).select_from(some.subquery()))[0][0])
 
 
 def _has_few_rows(store: Store, collection: str) -> bool:
