@@ -3,7 +3,7 @@
     python -m benchmarks.word_search [--photos 1000000]
 
 The rows are synthetic: each photo has five English words, drawn by their frequency. A filled store is used again.
-Times are those of the route, called in this process, with nothing cached by Wordsight.
+Times are those of the route, called in this process, with nothing cached by Wordsight. A first pass may read the disk.
 """
 
 import argparse
@@ -70,6 +70,12 @@ def fill(store, photos):
             connection.exec_driver_sql("VACUUM ANALYZE")
 
 
+def milliseconds(client, query):
+    started = time.perf_counter()
+    client.search(**query)
+    return 1000 * (time.perf_counter() - started)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--photos", type=int, default=1_000_000)
@@ -88,14 +94,10 @@ def main():
             "Commonest, in a collection of 1,000": [{"word": word, "collection": "small"} for word in common],
         }
         client.search(word="warm")
-        print(hardware(), "\n| Query | Mean hits | Median ms | Slowest ms |\n|---|---|---|---|")
+        print(hardware(), "\n| Query | First pass: median, slowest ms | Second pass |\n|---|---|---|")
         for name, asked in queries.items():
-            times, hits = [], []
-            for query in asked:
-                started = time.perf_counter()
-                hits.append(len(client.search(**query)))
-                times.append(1000 * (time.perf_counter() - started))
-            print(f"| {name} | {statistics.mean(hits):.0f} | {statistics.median(times):.1f} | {max(times):.1f} |")
+            passes = [[milliseconds(client, query) for query in asked] for _ in range(2)]
+            print(f"| {name} |", *(f"{statistics.median(times):.0f}, {max(times):.0f} |" for times in passes))
 
 
 if __name__ == "__main__":
