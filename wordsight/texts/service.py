@@ -73,5 +73,7 @@ def _nearest(
         best = [row.id for row in among(candidates, texts.c.id)]
         if len(best) == count or len(candidates) < size:
             return among(best, texts)
+        if not best:
+            break
     passing = store.db.all(select(texts.c.id).where(texts.c.collection_id == collection_id, wanted))
     return among(index.nearest(query, count, [row.id for row in passing]), texts)
