@@ -32,6 +32,14 @@ def _photos(folder):
     sign.save(folder / "sign.png")
 
 
+def _word_pictures(folder):
+    samples = Path(skimage.__file__).with_name("data")
+    for words, sample in {("cat", "gato"): "chelsea.png", ("dog", "perro"): "horse.png"}.items():
+        for word in words:
+            (folder / word).mkdir(parents=True)
+            shutil.copy(samples / sample, folder / word)
+
+
 def _pairs(folder):
     sentences = list(itertools.product(WHO, DOES))
     rows = [
@@ -69,6 +77,7 @@ def _lists(folder):
 
 def fill_workspace(folder):
     _photos(folder / "photos")
+    _word_pictures(folder / "pictures")
     _pairs(folder)
     _lists(folder)
     instances = {
