@@ -1,5 +1,6 @@
 """The manual against the product. Its `sh` and `python` blocks run, in order; other blocks only illustrate."""
 
+import inspect
 import os
 import re
 import shutil
@@ -15,6 +16,7 @@ from tests.docs.workspace import fill_workspace
 from tests.support.harness import Served
 from wordsight.settings import Settings
 from wordsight_cli.main import wordsight
+from wordsight_client import Client
 from wordsight_web.openapi import document
 
 ROOT = Path(__file__).parents[2]
@@ -28,6 +30,14 @@ def blocks(page, language):
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def commands(command, name):
+    if not isinstance(command, click.Group):
+        return [(name, command)]
+    context = click.Context(command)
+    inner = command.list_commands(context)
+    return [found for word in inner for found in commands(command.get_command(context, word), f"{name} {word}")]
 
 
 @pytest.fixture(scope="module")
@@ -74,10 +84,26 @@ def test_the_settings_page_is_current():
     assert settings_page.PAGE.read_text() == settings_page.render(), "run: python -m tests.docs.settings_page"
 
 
-def test_every_route_is_listed(client):
-    listed = (ROOT / "docs/api.md").read_text()
-    routes = [f"`{method.upper()} {path}`" for path, methods in document()["paths"].items() for method in methods]
-    assert [route for route in routes if route not in listed] == []
+def test_the_routes_are_those_listed(client):
+    listed = set(re.findall(r"`([A-Z]+ /[^`]*)`", (ROOT / "docs/api.md").read_text()))
+    routes = {f"{method.upper()} {path}" for path, methods in document()["paths"].items() for method in methods}
+    assert listed == routes | {"GET /metrics"}
+
+
+def test_every_command_and_option_is_named():
+    manual = "\n".join(page.read_text() for page in PAGES if page.name != "CHANGELOG.md")
+    named = set(re.findall(r"--[a-z-]+", manual))
+    for name, command in commands(wordsight, "wordsight"):
+        assert name in manual or f"`{name.removeprefix('wordsight ')}" in manual
+        options = [parameter.opts for parameter in command.params if isinstance(parameter, click.Option)]
+        assert [spellings for spellings in options if named.isdisjoint(spellings)] == [], name
+
+
+def test_the_client_s_calls_are_those_listed():
+    listed = set(re.findall(r"`(\w+)\(", (ROOT / "docs/client.md").read_text().partition("## Calls")[2]))
+    calls = {name for name, _ in inspect.getmembers(Client, inspect.isfunction) if not name.startswith("_")}
+    for_commands = {"duplicate_groups", "ingest_inputs", "results", "submit_import", "upload_changes"}
+    assert listed == calls - for_commands
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -37,7 +37,9 @@ def _word_pictures(folder):
     for words, sample in {("cat", "gato"): "chelsea.png", ("dog", "perro"): "horse.png"}.items():
         for word in words:
             (folder / word).mkdir(parents=True)
-            shutil.copy(samples / sample, folder / word)
+            with Image.open(samples / sample) as picture:
+                for angle in (0, 15):
+                    picture.rotate(angle).save(folder / word / f"{angle}.png")
 
 
 def _pairs(folder):
