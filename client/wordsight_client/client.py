@@ -61,6 +61,8 @@ class Client(Caller):
     def rerank_ocr(self, result: Any, image: "ImageSource | None" = None, **options: Any) -> list[Json]:
         """RapidOCR's or Tesseract's result, re-ranked, with its boxes. Options: `model`, `lang`, `lexicon`."""
         fields = options | {"result": ocr_result(result)}
+        if image is None and fields["result"] == "[]":  # RapidOCR keeps no photo when it finds no text.
+            return []
         return list(self._with_photo("/v1/rerank/ocr", photo_of(result) if image is None else image, fields)["results"])
 
     def _with_photo(self, path: str, image: ImageSource, fields: Json) -> Json:

@@ -35,20 +35,32 @@ def photo_of(result: Any) -> Any:
 
 def _regions(result: Any) -> list[dict[str, Any]]:
     if hasattr(result, "txts"):
-        result = zip(result.boxes.tolist(), result.txts, strict=True) if result.txts else ()
+        result = zip(result.boxes.tolist(), result.txts, result.scores, strict=True) if result.txts else ()
     elif isinstance(result, str):
         names, *rows = (f"{line}\t".split("\t") for line in result.splitlines())
         return _tesseract_words({name: [row[at] for row in rows] for at, name in enumerate(names) if name})
     elif isinstance(result, dict) or hasattr(result, "columns"):
         return _tesseract_words(result)
-    return [{"box": box, "text": text} for box, text, *_ in result]
+    return [{"box": box, "text": text, "score": _score(*rest[:1])} for box, text, *rest in result]
+
+
+def _score(confidence: Any = None) -> float | None:
+    """From a share or a percentage. Anything else, such as a log score, says nothing."""
+    if confidence is None or not 0 <= (share := float(confidence)) <= 100:
+        return None
+    return share / 100 if share > 1 else share
 
 
 def _tesseract_words(table: Any) -> list[dict[str, Any]]:
-    names = ("text", "left", "top", "width", "height", "page_num", "block_num", "par_num", "line_num")
+    names = ("text", "conf", "left", "top", "width", "height", "page_num", "block_num", "par_num", "line_num")
     lines: dict[tuple[Any, ...], int] = {}
     return [
-        {"text": text, "box": [int(side) for side in row[:4]], "line": lines.setdefault(tuple(row[4:]), len(lines))}
-        for text, *row in zip(*(several(table[name]) for name in names), strict=True)
+        {
+            "text": text,
+            "score": _score(float(percent) / 100),
+            "box": [int(side) for side in row[:4]],
+            "line": lines.setdefault(tuple(row[4:]), len(lines)),
+        }
+        for text, percent, *row in zip(*(several(table[name]) for name in names), strict=True)
         if isinstance(text, str) and text.strip()
     ]

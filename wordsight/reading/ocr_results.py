@@ -19,6 +19,8 @@ class OcrRegion(Schema):
     box: Place
     """x, y, width and height, or four corners clockwise from the top left."""
     line: int | None = None
+    score: float | None = Field(None, ge=0, le=1)
+    """The engine's confidence."""
     characters: list[Annotated[Candidates, Field(min_length=1)]] | None = Field(None, max_length=MAX_READING_CHARS)
     """The engine's alternatives for each character."""
 

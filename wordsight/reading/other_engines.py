@@ -51,7 +51,10 @@ def _regions(result: str) -> list[OcrRegion]:
             return _REGIONS.validate_json(result)
         words = parse_hocr(Path("result"), enumerate(result.splitlines(), 1))
         return _REGIONS.validate_python(
-            [{"text": text} | item.model_dump(include={"box", "line", "characters"}) for _, text, item in words]
+            [
+                {"text": text, "score": score} | item.model_dump(include={"box", "line", "characters"})
+                for _, text, score, item in words
+            ]
         )
     except ValidationError as error:
         raise BadInput(describe(error, "result")) from None

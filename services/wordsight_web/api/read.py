@@ -31,7 +31,8 @@ def read_photo(backend: Backend, query: ReadOptions) -> dict[str, Any]:
 def rerank_engine_result(backend: Backend, query: ReadOptions) -> dict[str, Any]:
     """Re-rank what another OCR engine read in a photo, keeping its boxes and lines. The photo is not stored.
 
-    The form field `result` is hOCR, or a JSON list of `{"text", "box", "line"}`. Options are as for `/v1/read`.
+    The form field `result` is hOCR, or a JSON list of `{"text", "score", "box", "line"}`.
+    Options are as for `/v1/read`.
     """
     _, photo = uploaded_image(backend.store.settings)
     form = request.form.to_dict()

@@ -16,6 +16,7 @@ from wordsight.schemas.base import describe
 
 _BOX = re.compile(r"\bbbox (\d+) (\d+) (\d+) (\d+)")
 _CONFIDENCE = re.compile(r"\bx_confs (\d+(?:\.\d+)?)")
+_WORD_CONFIDENCE = re.compile(r"\bx_wconf (\d+)")
 _UNDER_ONE_PERCENT = 0.1
 _LINES = {"ocr_line", "ocrx_line", "ocr_header", "ocr_caption", "ocr_textfloat"}
 
@@ -26,17 +27,17 @@ def is_hocr(path: Path) -> bool:
 
 def read_hocr(path: Path) -> Iterator[tuple[int, RerankItem]]:
     """Each word with its line in the file. A word without alternatives is a list of one."""
-    return ((line, item) for line, _, item in parse_hocr(path, read_lines(path)))
+    return ((line, item) for line, _, _, item in parse_hocr(path, read_lines(path)))
 
 
-def parse_hocr(path: Path, lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str, RerankItem]]:
-    """As `read_hocr`, with Tesseract's text of each word. `path` names the file in errors."""
+def parse_hocr(path: Path, lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str, float | None, RerankItem]]:
+    """As `read_hocr`, with Tesseract's text and confidence for each word. `path` names the file in errors."""
     parser = _Words()
     for _, text in lines:
         parser.feed(text + "\n")
         for word in parser.finished:
             try:
-                yield word.line, word.text, RerankItem.model_validate(word.fields())
+                yield word.line, word.text, word.confidence, RerankItem.model_validate(word.fields())
             except ValidationError as error:
                 raise fault(path, word.line, describe(error)) from None
         parser.finished.clear()
@@ -53,6 +54,11 @@ class _Word:
         self.characters: list[list[dict[str, Any]]] = []
         self.open: list[str] = []
         """What each span that is open inside the word holds."""
+
+    @property
+    def confidence(self) -> float | None:
+        found = _WORD_CONFIDENCE.search(self._attributes.get("title") or "")
+        return min(float(found[1]) / 100, 1.0) if found else None
 
     def fields(self) -> dict[str, Any]:
         fields: dict[str, Any] = {"id": self._attributes.get("id"), "line": self._text_line}
