@@ -1,6 +1,7 @@
 """Cutting lines, voting, ordering and scoring, on made-up readings."""
 
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from wordsight.reading.methods.lines import Line, Span, parts_of, pieces, split_
 from wordsight.reading.methods.metrics import Placed, calibration, count_true, judge, summary
 from wordsight.reading.methods.order import reading_order
 from wordsight.reading.reader import read_words
+from wordsight.reading.recognisers.tesseract import _without_slivers
 from wordsight.reading.schemas import ReadOptions
 from wordsight.reading.service import spec_of
 from wordsight.rerank.methods.beam import Lattice, best_path
@@ -76,6 +78,20 @@ def test_junk_is_dropped_into_unread_unless_it_is_asked_for(read):
     assert (texts(kept), kept["unread"]) == (["EXIT"], [(0, 100, 72, 30)])
     assert (len(everything["words"]), everything["unread"]) == (2, [])
     assert everything["words"][0] == kept["words"][0]
+
+
+def test_a_line_of_which_only_the_punctuation_was_read_is_unread(read):
+    assert read(view(", !"))["unread"] == []
+    assert read(replace(view(", !"), corners=corners_of((0, 0, 380, 30))))["unread"] == [(0, 0, 380, 30)]
+
+
+def test_a_sliver_of_a_box_does_not_double_its_word(read):
+    def line(start, end):
+        places = {"from": (0.05, 0.25), "9": (start, end), "to": (0.4, 0.5)}
+        spans = [Span(lattice_of(text), *place, [0.999] * len(text)) for text, place in places.items()]
+        return Line(corners_of((0, 0, 400, 30)), _without_slivers(spans), region=0, region_score=0.9, zoom=1)
+
+    assert texts(read(line(0.29, 0.292), line(0.305, 0.35), min_score=0)) == ["from", "9", "to"]
 
 
 @pytest.mark.parametrize("text", ["Zyxtel", "QX-5512", "$4.99", "7", "&", "本日は晴天です", "www.qzv.example/a_b"])

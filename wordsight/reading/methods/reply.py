@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from wordsight.reading.methods.geometry import area, box_of, shared_areas
+from wordsight.reading.methods.geometry import area, box_of, shared_areas, sides
 from wordsight.reading.methods.lines import Line
 from wordsight.reading.methods.order import reading_order
 from wordsight.reading.methods.voting import Winner
@@ -13,6 +13,8 @@ _EXPLAINED = 5
 _SURELY_TEXT = 0.5
 """The detector's least score for a region to count as found."""
 _COVERED, _TOUCHED = 0.5, 0.1
+_WIDEST_CHARACTER = 2
+"""In line heights."""
 
 
 def words_of(kept: Sequence[Winner], size: tuple[int, int], *, explain: bool) -> list[dict[str, Any]]:
@@ -38,6 +40,12 @@ def words_of(kept: Sequence[Winner], size: tuple[int, int], *, explain: bool) ->
     ]
 
 
+def _fills_its_place(winner: Winner) -> bool:
+    """Of a word in another script, the recogniser may give only the comma, and the whole word's place."""
+    length, height = sides(winner.guess.corners)
+    return length <= _WIDEST_CHARACTER * height * len(winner.guess.text)
+
+
 def unread_boxes(
     lines: Sequence[Line], kept: Sequence[Winner], dropped: Sequence[Winner], size: tuple[int, int]
 ) -> list[Box]:
@@ -49,7 +57,7 @@ def unread_boxes(
     places += [(winner.guess.sighting.line, winner.guess.corners) for winner in dropped]
     places = [(line, shape) for line, shape in places if line.region_score >= _SURELY_TEXT]
     shapes = [shape for _, shape in places]
-    under_words = shared_areas(shapes, [winner.guess.corners for winner in kept])
+    under_words = shared_areas(shapes, [winner.guess.corners for winner in kept if _fills_its_place(winner)])
     unread: set[int] = set()
     for at, (words, others) in enumerate(zip(under_words, shared_areas(shapes, shapes), strict=True)):
         covered = sum(words.values()) + sum(others[other] for other in others.keys() & unread)

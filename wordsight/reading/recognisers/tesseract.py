@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 from cachetools.func import ttl_cache
@@ -29,6 +30,8 @@ _HEIGHT, _BORDER = 48, 8
 _WIDEST = 30_000
 """Tesseract's coordinates have 16 bits."""
 _WORD_LEVEL = "5"
+_SLIVER = 0.15
+"""The least width of a word's box, in the usual width of its line's characters."""
 
 
 def identify(lang: str, _settings: Settings) -> tuple[str, str] | None:
@@ -92,7 +95,7 @@ class Tesseract:
             confidence = max(float(row["conf"]), 0) / 100
             lattice = _lattice(text, confidence, items.get((row["page_num"], box)))  # type: ignore[arg-type]
             lines[at].append(Span(lattice, start, end, [confidence] * len(text)))
-        return [_apart(spans) for spans in lines]
+        return [_without_slivers(_apart(spans)) for spans in lines]
 
 
 def _apart(spans: list[Span]) -> list[Span]:
@@ -104,6 +107,25 @@ def _apart(spans: list[Span]) -> list[Span]:
         start, end = max(gaps, key=lambda gap: gap[1] - gap[0])
         placed.append(replace(span, start=start, end=end) if end > start else span)
     return sorted(placed, key=lambda span: span.start)
+
+
+def _without_slivers(spans: list[Span]) -> list[Span]:
+    """Tesseract sometimes puts a sliver of a box beside a lone character. The vote would count that as another word.
+
+    The sliver grows by a character's width each way, but stays half of one from its neighbours.
+    """
+    usual = median([(span.end - span.start) / len(span.confidences) for span in spans] or [0])
+    lefts, rights = [0, *(s.end + usual / 2 for s in spans)], [*(s.start - usual / 2 for s in spans[1:]), 1]
+    return [
+        replace(
+            span,
+            start=min(max(span.start - usual, left), span.start),
+            end=max(min(span.end + usual, right), span.end),
+        )
+        if span.end - span.start < _SLIVER * usual
+        else span
+        for span, left, right in zip(spans, lefts, rights, strict=False)
+    ]
 
 
 def _dark_on_light(crop: Pixels) -> Image.Image:
