@@ -37,6 +37,17 @@ def test_a_later_correction_replaces_an_earlier_one_and_time_can_be_turned_back(
     assert [texts(in_force(history, until)) for until in (0, 1, 2, None)] == [[], ["a", "b"], ["b", "c"], ["c"]]
 
 
+@given(st.lists(st.sampled_from(["read", "typed", "next page"]), max_size=8))
+def test_words_without_a_box_stay_apart_and_in_order(kinds):
+    model, edited, page = [], [], 0
+    for at, kind in enumerate(kinds):
+        page += kind == "next page"
+        if kind == "read":
+            model.append(word(f"w{at}", 500 - 50 * at, page=page))
+        edited.append(model[-1] if kind == "read" else {"text": f"t{at}", "box": [0, 0, 0, 0], "page": page})
+    assert texts(corrected(model, differences(model, edited))) == texts(edited)
+
+
 @given(st.lists(st.sampled_from(["keep", "retype", "drop", "empty", "split", "repeat", "add"]), max_size=6))
 def test_the_differences_give_back_the_edited_words(edits):
     model, edited = [word(f"w{at}", 100 * at) for at in range(len(edits))], []

@@ -172,6 +172,21 @@ def test_reads_json_can_be_edited_and_fed_back(client, cli, tmp_path):
     assert cli("corrections", "lexicon", "shop").out.split() == ["Opén", "typed"]
 
 
+def test_a_list_of_words_replaces_earlier_corrections_and_keeps_typed_words_in_place(both_modes, client, store):
+    image = add_read(client, store, 1, "Fresh junk bread")
+    fresh, junk, bread = original = client.correct(image, [])["words"]
+    edited = [{"text": "Our"}, fresh, {"text": "Paris"}, {"text": "London"}, bread | {"text": "buns"}]
+    words = client.correct(image, words=edited)["words"]
+    assert [(word["text"], word["line"]) for word in words] == [(word["text"], 0) for word in edited]
+    assert client.correct(image, words=words)["recorded"] == 0
+    client.correct(image, {"was": "paris", "text": "Rome"})
+    assert text_of(client, image) == ["Our", "Fresh", "Rome", "London", "buns"]
+
+    assert client.correct(image, words=original)["words"] == [fresh, junk, bread]
+    assert found(client, "junk") == [image] and found(client, "london") == client.lexicon("shop") == []
+    assert client.correct(image, words=original)["recorded"] == 0
+
+
 def test_the_images_page_draws_and_corrects_words(client, store):
     markup, admin = '<x-marked>"&amp;', Visitor(store)
     admin.sign_in(keys.create(store, "operator", ["admin"])[1])

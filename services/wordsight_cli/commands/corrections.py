@@ -77,4 +77,4 @@ def _print(name: str, result: dict[str, Any]) -> None:
         print_json(result)
     else:
         corrected = " ".join(word["text"] for word in result["words"] if word["corrected"])
-        click.echo(plain(f"{name}: {result['recorded']} new. Corrected words: {corrected or 'none'}"))
+        click.echo(plain(f"{name}: {result['recorded']} recorded. Corrected words: {corrected or 'none'}"))

@@ -1,13 +1,18 @@
 """People's corrections of words. Each is tied to a place on the page, so it holds for any model's words."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
+from math import dist
 from typing import Any
 
 from wordsight.rerank.formats.cocotext_results import overlap
 
 Word = dict[str, Any]
-"""Anything with a `text`, a `box` and a `page`. In a correction, empty text removes a word, and None undoes."""
+"""Anything with a `text`, a `box` and a `page`. In a correction, empty text removes a word, and None undoes.
+
+A word that was typed into a list without a box has the box `[x, y, 0, n]`: it is the nth after the word whose middle is
+at x, y, or the nth of its page if both are 0. So each has a place of its own, by which it can be corrected again.
+"""
 
 _SAME_WORD = 0.4
 _SAME_CORRECTION = 0.7
@@ -68,8 +73,32 @@ def corrected(words: Sequence[Word], corrections: Sequence[Word]) -> list[Word]:
                 added.append(new)
     result = [word for slot in slots for word in slot]
     for new in added:
-        _insert(result, new)
+        if not _is_typed(new):
+            _insert(result, new)
+    for new in sorted(filter(_is_typed, added), key=lambda word: list(word["box"]), reverse=True):
+        _insert_typed(result, new)
     return result
+
+
+def _is_typed(word: Word) -> bool:
+    return bool(word["box"][3] and not word["box"][2])
+
+
+def _middle(word: Word) -> tuple[int, int]:
+    x, y, width, height = word["box"]
+    return x + width // 2, y + height // 2
+
+
+def _insert_typed(words: list[Word], new: Word) -> None:
+    """Straight after the word that it follows, or else at the start of its page."""
+    on_page = [at for at, word in enumerate(words) if word["page"] == new["page"]]
+    boxed = [at for at in on_page if words[at]["box"][2]]
+    if boxed and any(point := new["box"][:2]):
+        before = min(boxed, key=lambda at: dist(_middle(words[at]), point))
+        words.insert(before + 1, new | {"line": words[before]["line"]})
+    else:
+        line = words[on_page[0]]["line"] if on_page else max((word["line"] for word in words), default=-1) + 1
+        words.insert(sum(word["page"] < new["page"] for word in words), new | {"line": line})
 
 
 def _insert(words: list[Word], new: Word) -> None:
@@ -88,10 +117,24 @@ def _insert(words: list[Word], new: Word) -> None:
         words.insert(sum(word["page"] <= new["page"] for word in words), new | {"line": line})
 
 
+def _with_places(edited: Sequence[Word]) -> Iterator[Word]:
+    """A word without a box follows the one before it in the list, unless it names a later page."""
+    page, point, count = 0, (0, 0), 0
+    for word in (word for word in edited if word["text"]):
+        if word["box"][2]:
+            page, point, count = word["page"], _middle(word), 0
+            yield word
+            continue
+        if word["page"] > page:
+            page, point, count = word["page"], (0, 0), 0
+        count += 1
+        yield word | {"page": page, "box": [*point, 0, count]}
+
+
 def differences(words: Sequence[Word], edited: Sequence[Word]) -> list[Word]:
     """The corrections that turn the model's words into a person's whole list of them."""
     in_place_of: dict[int | None, list[Word]] = {}
-    for (page, *box), same_box in groupby(edited, key=lambda word: (word["page"], *word["box"])):
+    for (page, *box), same_box in groupby(_with_places(edited), key=lambda word: (word["page"], *word["box"])):
         if text := " ".join(word["text"] for word in same_box).strip():
             word = {"text": text, "box": box, "page": page}
             in_place_of.setdefault(word_at(word, words), []).append(word)

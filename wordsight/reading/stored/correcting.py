@@ -12,6 +12,7 @@ from wordsight.inference.operations import Infer
 from wordsight.reading.methods.corrections import Word, corrected, covered_by, differences, in_force
 from wordsight.reading.stored import labels, word_index
 from wordsight.reading.stored.schemas import Correction, CorrectRequest
+from wordsight.rerank.methods.text import fold
 from wordsight.store import counts, features, images
 from wordsight.store.store import Store
 from wordsight.store.tables import feature_versions
@@ -30,6 +31,9 @@ def correct(store: Store, infer: Infer, image_id: str, request: CorrectRequest) 
             asked = [found for entry in request.corrections or () for found in _placed(entry, words, active)]
         else:
             asked = differences(words, [word.model_dump() for word in request.words])
+            places = {(new["page"], *new["box"]) for new in asked}
+            outdated = (old for old in active if (old["page"], *old["box"]) not in places)
+            asked += [{"text": None, "box": old["box"], "page": old["page"]} for old in outdated]
         _check_inside(asked, image)
         asked = [new | {"box": [int(side) for side in new["box"]]} for new in asked]
         asked = [new | {"was": " ".join(words[at]["text"] for at in covered_by(new, words))} for new in asked]
@@ -60,7 +64,9 @@ def _placed(correction: Correction, words: list[Word], active: list[Word]) -> It
         yield correction.model_dump(exclude={"was"})
         return
     now = corrected(words, active)
-    if not (places := [word for word in now if word["text"] == correction.was]):
+    was = correction.was or ""
+    places = [word for word in now if word["text"] == was] or [word for word in now if fold(word["text"]) == fold(was)]
+    if not places:
         read = " ".join(word["text"] for word in now[:30]) or "none"
         raise BadInput(f"was: the image has no word {correction.was!r}. Its words: {read}")
     yield from ({"text": correction.text, "box": word["box"], "page": word["page"]} for word in places)

@@ -40,7 +40,7 @@ class Correction(Schema):
     """The word's box. Where the model found no word, this adds one."""
     page: PageNumber = 0
     was: TypedText | None = None
-    """Every word that now reads so."""
+    """Every word that now reads so, or if there is none, so in another case."""
 
     @model_validator(mode="after")
     def _names_its_word(self) -> Self:
@@ -87,7 +87,7 @@ class StoredWord(Word):
 
 class CorrectResponse(Schema):
     recorded: int
-    """How many corrections were new."""
+    """How many corrections were new, or if none was, how many were undone."""
     words: list[StoredWord]
     """The image's `text` now."""
 
