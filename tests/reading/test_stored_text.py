@@ -111,7 +111,9 @@ def test_corrections_win_everywhere_and_survive_a_new_version(both_modes, client
 
     client.add_image(png(sign("Next", STRIP)), collection="shop", features=["text"])
     assert len(client.call("GET", "/v1/features")["versions"]) == 1
-    (new,) = client.run("backfill", {"features": ["text"], "switch": True})["result"]["features"][:1]
+    switched = client.run("backfill", {"features": ["text"], "switch": True})["result"]
+    new = switched["features"][0]
+    assert switched["notes"] == []
     assert new != before["features"][0] and extraction.as_configured(store, new).spec["corrected_words"] == ["Hôtelo"]
     assert text_of(client, image) == ["Hôtelo", "Bar"] and found(client, "hotelo") == [image]
     assert client.run("backfill", {"features": ["text"]})["counts"]["done"] == 0

@@ -58,13 +58,13 @@ def extract_step(run: Run, _: Any, items: list[Item]) -> list[Outcome]:
     return [outcome(item.data["id"], item.data.get("new", False)) for item in items]
 
 
-def versions_result(run: Run, *_: Any) -> dict[str, Any]:
+def versions_result(run: Run, *, switched: bool = False) -> dict[str, Any]:
     """A job's result: the versions extracted, the plan's notes, and what to do about versions that are not served."""
     extracted = fixed_versions(run)
     notes = [
         f"{version.reference} is stored beside the served version. "
         f"To serve it: wordsight backfill --features {version.reference} --switch"
         for version in extracted
-        if not version.served
+        if not (version.served or switched)
     ]
     return {"features": [version.reference for version in extracted], "notes": run.progress.get("notes", []) + notes}

@@ -38,7 +38,7 @@ def finish(run: Run, params: BackfillParams) -> dict[str, Any]:
     if params.switch:
         for version in fixed_versions(run)[: len(params.features)]:
             catalogue.switch(run.store, version)
-    return versions_result(run)
+    return versions_result(run, switched=params.switch)
 
 
 def _dry_run(run: Run, params: BackfillParams) -> dict[str, Any]:
