@@ -99,7 +99,15 @@ def test_rows_without_ids_never_replace_each_other(client, tmp_path):
         client.add_texts(tmp_path / name, "plain")
     assert sorted(row["text"] for row in client.texts("plain")) == ["A dog runs.", "It rains.", "Taxes rose."]
     (tmp_path / "c.csv").write_text("customer_id,text\n7,It broke\n7,It is late\n8,It broke\n")
-    assert client.add_texts(tmp_path / "c.csv", "tickets")["added"] == 3
+    assert client.add_texts(tmp_path / "c.csv", "tickets", id_column="none")["added"] == 3
+
+
+def test_a_repeated_value_does_not_stop_a_column_from_being_the_id(cli, client, tmp_path):
+    client.add_texts([{"id": 1, "text": "Refunds?", "answer": "30 days"}], "faq")
+    (path := tmp_path / "faq.csv").write_text("faq_id,text,answer\n1,Refunds?,60 days\n7,Cards?,Yes\n7,Cash?,No\n")
+    ran = cli("texts", "add", path, "--collection", "faq")
+    assert ran.code == 1 and "line 4 (7): line 3 has the same id" in ran.err and "--id-column" in ran.err
+    assert {row["external_id"]: row["columns"]["answer"] for row in client.texts("faq")} == {"1": "60 days", "7": "Yes"}
 
 
 def test_a_row_that_cannot_be_stored_fails_by_name(cli, client, tmp_path):

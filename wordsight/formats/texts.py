@@ -31,6 +31,8 @@ def one_column(field: str, *synonyms: str, marks: str, comments: bool = True) ->
 
 
 ID_NAMES = ("id", "external_id", "uid", "uuid")
+NO_IDS = "none"
+"""As the column of ids, says that the table has none."""
 TEXT_COLUMNS = replace(
     one_column("text", "sentence", "sentences", "content", "question", "body", marks="", comments=False),
     optional={"id": ID_NAMES},
@@ -42,6 +44,8 @@ _ROWS_NAMED = 10
 def text_table(path: Path, column: str | None = None, id_column: str | None = None) -> Table:
     """A table with the field `text`, and `id` if it has ids."""
     table = read_table(path, TEXT_COLUMNS.chosen(column) if column else TEXT_COLUMNS)
+    if id_column == NO_IDS and NO_IDS not in table.names:
+        return replace(table, positions={"text": table.positions["text"]})
     if id_column:
         wanted = replace(TEXT_COLUMNS, required={"id": ()}, optional={}).chosen(id_column)
         numbers = [str(place) for place, _ in enumerate(table.names, 1)]

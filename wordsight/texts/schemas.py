@@ -114,7 +114,7 @@ class AddTextsParams(Schema):
     column: Column | None = None
     """The column of texts, by name or by number from 1, where its name does not tell."""
     id_column: Column | None = None
-    """The column of your ids, if it is not `id` or named like `ticket_id`."""
+    """The column of your ids, if it is not `id` or named like `ticket_id`. `none` makes ids from the rows' content."""
 
 
 class EncodeTextsParams(Schema):

@@ -24,7 +24,9 @@ def command() -> None:
 @click.argument("table", type=FILE)
 @_collection
 @click.option("--column", metavar="NAME", help="The column of texts, by name or by number from 1.")
-@click.option("--id-column", metavar="NAME", help="The column of your ids.  [default: id, or one like ticket_id]")
+@click.option(
+    "--id-column", metavar="NAME", help="The column of your ids, or 'none'.  [default: id, or one like ticket_id]"
+)
 @detach_option
 @json_option
 def add(table: Path, detach: bool, **params: Any) -> None:

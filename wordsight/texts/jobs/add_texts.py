@@ -2,13 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from wordsight.errors import BadInput, TooLarge
 from wordsight.formats.column_types import typed
-from wordsight.formats.tables import Table
-from wordsight.formats.texts import ID_NAMES, blank_note, other_columns, row_name, text_of, text_table
+from wordsight.formats.texts import ID_NAMES, NO_IDS, blank_note, other_columns, row_name, text_of, text_table
 from wordsight.jobs.kind import Item, Kind, Outcome, Step, done, failed, skipped
 from wordsight.jobs.run import Run
 from wordsight.store.sql import batched, storable
@@ -20,10 +18,13 @@ ROWS_AN_ITEM = 500
 
 
 def plan(run: Run, params: AddTextsParams) -> Iterator[Item]:
-    table = _table(run, params)
+    table = text_table(run.path(params.table), params.column, params.id_column)
     run.report(id_column=table.fields.get("id"))
     names = [name for name in other_columns(table) if name != table.fields.get("id") or name not in ID_NAMES]
     is_ours = table.format == "json" and {"external_id", "text", "columns"} == set(table.names) - {"score"}
+    repeated = "its id is repeated"
+    if not params.id_column and (taken := table.fields.get("id", "id")).lower() not in ID_NAMES:
+        repeated += f". If {taken} holds no ids, give --id-column another column, or {NO_IDS}"
     first_lines: dict[str, int] = {}
     blank, count = [], 0
     for batch in batched(typed(table)[1], ROWS_AN_ITEM):
@@ -37,7 +38,7 @@ def plan(run: Run, params: AddTextsParams) -> Iterator[Item]:
                 elif len(external_id or "") > MAX_ID_CHARS:
                     yield Item(row_name(row), outcome=failed(f"its id has over {MAX_ID_CHARS:,} characters"))
                 elif external_id and (first := first_lines.setdefault(external_id, row.line)) != row.line:
-                    yield Item(row_name(row), outcome=failed("its id is repeated", f"line {first} has the same id"))
+                    yield Item(row_name(row), outcome=failed(repeated, f"line {first} has the same id"))
                 else:
                     columns = {name: row.cells[name] for name in names}
                     if is_ours and isinstance(columns["columns"], dict):  # As `texts list --json` prints them.
@@ -53,16 +54,6 @@ def plan(run: Run, params: AddTextsParams) -> Iterator[Item]:
     if len(blank) == count:
         raise BadInput(f"{table.path.name}: there are no texts in the column {table.fields['text']}")
     run.report(notes=blank_note(table, blank))
-
-
-def _table(run: Run, params: AddTextsParams) -> Table:
-    """A column like `customer_id` is taken for the ids only if no value in it is repeated."""
-    table = text_table(run.path(params.table), params.column, params.id_column)
-    if not params.id_column and table.fields.get("id", "id").lower() not in ID_NAMES:
-        ids = [row.values["id"] for row in table if row.values["id"]]
-        if len(set(ids)) < len(ids):
-            return replace(table, positions={"text": table.positions["text"]})
-    return table
 
 
 def store(run: Run, params: AddTextsParams, items: list[Item]) -> list[Outcome]:
