@@ -42,13 +42,13 @@ def test_parquet(tmp_path):
     with pytest.raises(BadInput, match="damaged or cut short"):
         list(read_manifest(path))
     pq.write_table(pa.table({"photo": ["a", "b"]}), path)
-    with pytest.raises(BadInput, match=r"in \['photo'\]; give the images. column the name path or url"):
+    with pytest.raises(BadInput, match=r"a path or url column is needed, and there is none in \['photo'\]"):
         list(read_manifest(path))
 
 
 @pytest.mark.parametrize("content", ["Some notes.\nNo address here.\n", f"small\tlarge\n{ONE}\t{TWO}\n"])
 def test_a_file_with_no_url_column_or_two_is_refused(write, content):
-    with pytest.raises(BadInput, match="line 1: cannot tell which column"):
+    with pytest.raises(BadInput, match="line 1: a path or url column is needed"):
         list(read_manifest(write(content)))
 
 
@@ -73,3 +73,9 @@ def test_the_id_may_be_in_a_column_of_any_name(write):
     assert [(row.id, row.is_users_id) for row in read_manifest(path, "sku")] == [("A1", True)]
     with pytest.raises(BadInput, match=r"no column is named 'code'\. There are: sku, name, path"):
         list(read_manifest(path, "code"))
+
+
+@pytest.mark.parametrize("header", ["path\n", "url\n", ""])
+def test_a_file_url_is_a_path(write, header):
+    rows = read_manifest(write(f"{header}file:///shop/a%20b.jpg\nfile://localhost/shop/c#1.jpg\n"))
+    assert [(row.path, row.url) for row in rows] == [("/shop/a b.jpg", ""), ("/shop/c#1.jpg", "")]

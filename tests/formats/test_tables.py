@@ -57,6 +57,14 @@ def test_every_format_gives_the_same_columns_types_and_rows(tmp_path, ending):
         (["1", "2.50"], [1.0, 2.5]),
         (["1,5", "2"], [1.5, 2.0]),
         (["1,250", "2"], ["1,250", "2"]),
+        (["1.250", "899"], ["1.250", "899"]),
+        (["1.250", "899", "12,50"], [1250.0, 899.0, 12.5]),
+        (["1.250,00", "12,50"], [1250.0, 12.5]),
+        (["1,250", "1,250,000.5"], [1250.0, 1250000.5]),
+        (["1.250", "0.125"], [1.25, 0.125]),
+        (["1,250", "2,5"], [1.25, 2.5]),
+        (["1.5", "2,5"], ["1.5", "2,5"]),
+        (["192.168.100.200"], ["192.168.100.200"]),
         (["7", "007"], ["7", "007"]),
         (["+34600111222", "1"], ["+34600111222", "1"]),
         (["12345678901234567890", "1"], ["12345678901234567890", "1"]),
@@ -66,6 +74,11 @@ def test_every_format_gives_the_same_columns_types_and_rows(tmp_path, ending):
 def test_a_column_of_text_is_numeric_only_where_nothing_is_lost(write, cells, expected):
     rows = typed(read_table(write("note;n\n" + "".join(f"a;{cell}\n" for cell in cells)), NOTE))[1]
     assert repr([row.cells["n"] for row in rows]) == repr(expected)
+
+
+def test_a_point_is_a_decimal_point_between_commas_and_in_a_spreadsheet(write, tmp_path):
+    for path in (write("note,n\na,1.125\n"), workbook(tmp_path / "a.xlsx", [["note", "n"], ["a", 1.125]])):
+        assert [row.cells["n"] for row in typed(read_table(path, NOTE))[1]] == [1.125]
 
 
 def test_json_columns_may_appear_late_and_mix_types(write, tmp_path):

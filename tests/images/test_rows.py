@@ -2,6 +2,7 @@
 
 import datetime
 import random
+import shlex
 import tarfile
 from contextlib import suppress
 from decimal import Decimal
@@ -79,7 +80,14 @@ def test_rows_without_ids_may_share_a_picture(shop, client):
 def test_a_repeated_id_and_a_missing_file_fail_by_name(shop, table):
     ran = shop("A,1.jpg,5", "A,2.jpg,7", "B,none.jpg,1", "C,,1")
     assert counts(ran.json) == (1, 0, 3) and table() == [("A", "1.jpg", 5)]
-    assert all(text in ran.err for text in ("2.jpg: an earlier row has the id A", "none.jpg: No such file", "line 5"))
+    assert all(
+        text in ran.err
+        for text in (
+            "2.jpg: an earlier row has the id A",
+            "none.jpg: No such file or directory (line 4, id B)",
+            "line 5",
+        )
+    )
 
 
 def test_columns_reach_an_export_with_their_types(both_modes, shop, ingest, export, tmp_path):
@@ -105,6 +113,43 @@ def test_a_column_is_numbers_again_once_its_bad_cell_is_mended(shop, cli):
     assert "price holds text" in cli("images", "list", "--where", "price<10").err
     shop("A,1.jpg,5", "B,2.jpg,12")
     assert [row["external_id"] for row in cli("images", "list", "--where", "price<10", "--json").lines] == ["A"]
+
+
+@pytest.mark.parametrize(
+    ("prices", "said"),
+    [
+        (["9,00", "ask"], "'ask' on line 3 is not a plain number"),
+        (["9", "1.250"], "'1.250' on line 3 may have a decimal mark or a thousands mark"),
+        (["9,00", "2.5"], "'2.5' on line 3 has another decimal mark"),
+    ],
+)
+def test_the_cell_that_keeps_numbers_as_text_is_named(shop, client, prices, said):
+    ran = shop(f"A;1.jpg;{prices[0]};red", f"B;2.jpg;{prices[1]};blue", header="id;path;Price;colour")
+    (note,) = ran.json["result"]["notes"]
+    assert "Price holds text" in note and said in note
+    assert [row["external_id"] for row in client.images(where="price=9")] == ["A"]
+
+
+def test_a_column_in_another_letter_case_is_the_same_column(shop, cli, client):
+    shop("A,1.jpg,5", header="id,path,Price")
+    cli("rows", "set", "A", "price=99")
+    shop("B,2.jpg,7", header="id,path,PRICE")
+    assert [client.row("default", key)["columns"] for key in "AB"] == [{"Price": 99}, {"Price": 7}]
+
+
+def test_a_table_with_no_id_is_told_of_its_likely_one(shop):
+    assert "--id-column SKU" in shop("A,1.jpg", header="SKU,path").json["result"]["notes"][0]
+    assert shop("A,1.jpg", header="SKU,path", options=["--id-column", "sku"]).json["result"]["notes"] == []
+
+
+def test_an_export_says_how_to_make_the_same_file_again(shop, cli, store, tmp_path):
+    shop("A,1.jpg,5", "B,2.jpg,7", "C,3.jpg,9")
+    shop("B,4.jpg,7", options=["--collection", "other"])
+    add_vectors(store, [])
+    chosen = ["--collection", "default", "--where", "price > 6", "--id", "A", "--id", "B"]
+    said = cli("export", tmp_path / "a.parquet", "--features", "resnet50", *chosen).err
+    cli("export", tmp_path / "b.parquet", *shlex.split(said.partition("To make it again:")[2].splitlines()[0]))
+    assert pq.read_table(tmp_path / "b.parquet")["name"].to_pylist() == ["2.jpg"]
 
 
 def test_a_condition_holds_across_collections_with_other_columns(both_modes, shop, client):
@@ -241,7 +286,7 @@ def test_a_table_from_the_network_reads_only_what_its_sender_may(client, write, 
         params["images"] = client.upload(write("sent/3.jpg", picture(3)).parent)
     job = client.wait(control.submit(client.store, JobRequest(kind="ingest", params=params), trusted=False))
     assert [row["id"] for row in client.images()] == [sha(picture(2))] * ("images" not in how)
-    details = {item["name"]: item["detail"] for item in client.items(job["id"], "failed")}
+    details = {item["name"]: item["detail"].partition(" (line")[0] for item in client.items(job["id"], "failed")}
     assert len({details[str(path)] for path in outside}) == 1
 
 

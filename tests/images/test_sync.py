@@ -137,6 +137,21 @@ def test_a_table_syncs_with_its_rows_and_its_files(either_way, ingest, client, f
     assert "Is a disk not mounted?" in ran.err and left == [1, 2, 5]
 
 
+def test_a_listed_file_that_is_gone_is_either_removed_or_failed(either_way, cli, ingest, fill, write):
+    folder = fill("photos", [1, 2, 3])
+    ingest(write("photos/list.csv", "id,path\nA,1.jpg\nB,2.jpg\nC,3.jpg\n"))
+    table = write("photos/list.csv", "id,path\nA,1.jpg\nB,2.jpg\nC,3.jpg\nD,4.jpg\n")
+    (folder / "2.jpg").unlink()
+    assert cli("ingest", table, "--sync", "--dry-run").out.splitlines() == [
+        "Would remove 2.jpg (id B)",
+        "Would fail 4.jpg: No such file or directory (line 5, id D)",
+        "0 new, 0 changed, 2 unchanged, 1 failing, 1 to remove. Nothing was changed.",
+    ]
+    ran = ingest(table, "--sync")
+    assert counts(ran.json) == (0, 2, 1) and "2.jpg" not in ran.err
+    assert ran.json["result"]["removed"] == 1 and "2.jpg (line 3, id B)" in ran.json["result"]["notes"][1]
+
+
 def test_a_folder_and_a_table_of_its_files_never_remove_each_others_rows(ingest, client, fill, write):
     folder = fill("photos", [1, 2, 3])
     table = write("photos/list.csv", "id,path\nA,1.jpg\nB,2.jpg\nC,2.jpg\n")

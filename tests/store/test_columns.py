@@ -46,6 +46,14 @@ def test_any_cells_make_one_column(cells):
     assert len(through_arrow([{"x": cell} for cell in cells])) == len(cells)
 
 
+def test_letter_case_matters_only_between_columns_that_differ_by_it():
+    types = {"Price": "integer", "ab": "text", "AB": "text"}
+    assert list(columns.fitted({"price": 1, "AB": "x", "Ab": "y"}, types)[0]) == ["Price", "AB", "Ab"]
+    assert list(columns.fitted({"price": 1, "Price": 2}, types)[0]) == ["price", "Price"]
+    with pytest.raises(BadInput, match="no column 'Ab'"):
+        filters.parse("Ab=x", types)
+
+
 def test_conditions(both_modes, store):
     table = Table("kept", MetaData(), Column("id", String), Column("cells", JSON))
     encoded = {key: columns.encode(row) for key, row in ROWS.items()}
@@ -62,6 +70,7 @@ def test_conditions(both_modes, store):
         "price<20": "a",
         "price >= 9.99": "ab",
         "price=9.99": "a",
+        "PRICE=9,99": "a",
         "price=100.0": "b",
         "price=": "c",
         "price!=100": "ac",

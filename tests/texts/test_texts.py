@@ -65,7 +65,8 @@ def test_the_life_of_a_collection(both_modes, cli, client, store, faq):
     assert texts("delete", "008", "nothing").code == 2
     assert texts("delete", "008", "--json").json == {"texts": 1}
     assert best("I lost my parcel") == ["010", "007"]
-    assert cli("texts", "list", "--json").lines == [{"name": "faq", "texts": 2, "columns": list(hit["columns"])}]
+    types = {"ticket_id": "text", "team": "text", "price": "number"}
+    assert cli("texts", "list", "--json").lines == [{"name": "faq", "texts": 2, "columns": list(types), "types": types}]
     assert stored_vectors(store) == 2
     client.run("compact")
     assert ids(texts("search", "refund", "--json").lines) == ["007", "010"]
@@ -108,6 +109,21 @@ def test_a_repeated_value_does_not_stop_a_column_from_being_the_id(cli, client, 
     ran = cli("texts", "add", path, "--collection", "faq")
     assert ran.code == 1 and "line 4 (7): line 3 has the same id" in ran.err and "--id-column" in ran.err
     assert {row["external_id"]: row["columns"]["answer"] for row in client.texts("faq")} == {"1": "60 days", "7": "Yes"}
+
+
+def test_a_column_of_numbers_never_becomes_text_unnoticed(both_modes, cli, client, faq, tmp_path):
+    def texts(*arguments):
+        return cli("texts", *arguments, "--collection", "faq")
+
+    texts("add", faq)
+    assert "price has the type number" in texts("update", "007", "--set", "Price=12,75").err
+    (row,) = texts("update", "007", "--set", "PRICE=12.75", "--set", "Team=1.50", "--json").lines
+    assert row["columns"] == {"ticket_id": "007", "team": "1.50", "price": 12.75}
+    (path := tmp_path / "more.csv").write_text("ticket_id;body;Price\n011;Hello;1.250\n")
+    assert "price holds text, not numbers, since '1.250' on line 2" in texts("add", path).err
+    path.write_text("ticket_id;body;Price\n011;Hello;1.250,00\n")
+    texts("add", path)
+    assert ids(client.texts("faq", "price>1000")) == ["011"]
 
 
 def test_a_row_that_cannot_be_stored_fails_by_name(cli, client, tmp_path):

@@ -1,22 +1,22 @@
 """The types of a table's columns, for results and stores that keep them."""
 
-import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from typing import Any
 
 from wordsight.formats.binary_tables import parquet_schema
+from wordsight.formats.numbers import INTEGER, decimal_marks, read_number, shown_mark
 from wordsight.formats.tables import Row, Table
 
-# No leading zeros or plus signs, and no more digits than the type holds: `007` and a phone number are text.
-_WHOLE = r"-?(0|[1-9][0-9]{0,14})"
-_SPELLINGS: list[tuple[str, re.Pattern[str], Callable[[str], Any]]] = [
-    ("int64", re.compile(r"0|-?[1-9][0-9]{0,17}"), int),
-    ("double", re.compile(rf"{_WHOLE}(\.[0-9]+([eE][-+]?[0-9]{{1,2}})?)?"), float),
-    # Three digits after a comma may be thousands.
-    ("double", re.compile(rf"{_WHOLE}(,(?![0-9]{{3}}$)[0-9]+)?"), lambda text: float(text.replace(",", "."))),
-    ("bool", re.compile("true|false", re.IGNORECASE), lambda text: text.lower() == "true"),
-]
+_READERS: dict[str, tuple[str, Callable[[str], Any]]] = {
+    "integer": ("int64", int),
+    ".": ("double", partial(read_number, mark=".")),
+    ",": ("double", partial(read_number, mark=",")),
+    "boolean": ("bool", lambda text: text.lower() == "true"),
+    "text": ("string", str),
+}
+"""The Arrow type of each spelling, and how a cell is read. A decimal mark stands for the numbers that use it."""
 
 
 def typed(table: Table, format: str | None = None) -> tuple[Any, Iterator[Row]]:
@@ -32,17 +32,41 @@ def typed(table: Table, format: str | None = None) -> tuple[Any, Iterator[Row]]:
         return pa.schema(zip(table.names, parquet_schema(table.path).types, strict=True)), iter(table)
     if table.format == "json":
         return pa.schema(_json_types(table)), iter(table)
-    possible: dict[str, list[Any]] = {}
-    for row in () if format in ("csv", "tsv", "txt") else table:
-        for name, cell in row.cells.items():
-            if cell and (left := possible.get(name, _SPELLINGS)):
-                possible[name] = [spelling for spelling in left if spelling[1].fullmatch(cell)]
-    found = {name: (possible.get(name) or [("string", None, str)])[0] for name in table.names}
+    spellings = {} if format in ("csv", "tsv", "txt") else _spellings(table)
+    found = {name: _READERS[spellings.get(name, "text")] for name in table.names}
     rows = (
-        row._replace(cells={name: found[name][2](cell) if cell else None for name, cell in row.cells.items()})
+        row._replace(cells={name: found[name][1](cell) if cell else None for name, cell in row.cells.items()})
         for row in table
     )
-    return pa.schema({name: spelling[0] for name, spelling in found.items()}), rows
+    return pa.schema({name: reader[0] for name, reader in found.items()}), rows
+
+
+def _spellings(table: Table) -> dict[str, str]:
+    """Of the columns that are not text. `1.250` is a number only where a cell or the format shows the decimal mark."""
+    possible: dict[str, set[str]] = {}
+    shown: dict[str, str] = {}
+    with_points: set[str] = set()
+    for row in table:
+        for name, cell in row.cells.items():
+            if cell and (left := possible.setdefault(name, set(_READERS))):
+                left &= _spellings_of(cell)
+                if name not in shown and (mark := shown_mark(cell)):
+                    shown[name] = mark
+                if table.has_decimal_points and "." in cell:
+                    with_points.add(name)
+    shown = dict.fromkeys(with_points, ".") | shown
+    return {
+        name: spelling
+        for name, left in possible.items()
+        for spelling in (shown.get(name, ""), "boolean", "integer")
+        if spelling in left
+    }
+
+
+def _spellings_of(cell: str) -> set[str]:
+    if cell.lower() in ("true", "false"):
+        return {"boolean"}
+    return {*decimal_marks(cell), *["integer"] * bool(INTEGER.fullmatch(cell))}
 
 
 def _json_types(table: Table) -> dict[str, Any]:

@@ -34,6 +34,7 @@ class Columns:
     comments: bool = True
     advice: str = ""
     """What to do when the columns are not certain, if not to name them as `required` does."""
+    complaint: str = "cannot tell which column is which"
 
     def chosen(self, *names: str) -> "Columns":
         """With the required columns as the user gave them, if any: by name, or by number from 1."""
@@ -62,7 +63,7 @@ class Columns:
 
     def unknown(self, path: Path, line: int, names: Sequence[str]) -> BadInput:
         advice = self.advice or f"name them {' and '.join(self.required)}"
-        return fault(path, line, f"cannot tell which column is which in {str(list(names))[:300]}; {advice}")
+        return fault(path, line, f"{self.complaint} in {str(list(names))[:300]}; {advice}")
 
 
 class Layout(NamedTuple):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from wordsight.errors import BadInput
 from wordsight.formats.layouts import Columns, Guess
@@ -14,6 +15,7 @@ from wordsight.formats.text import tidy
 from wordsight_client.folders import IMAGE_SUFFIXES, is_stray
 
 _URL = re.compile(r"https?://", re.IGNORECASE)
+_FILE_URL = re.compile(r"^file:(//(localhost)?)?(?=/(?!/))", re.IGNORECASE)
 # Image hosts put commas in URLs, so a comma alone does not make a list a table.
 _SECOND_COLUMN = re.compile(rf'({"|".join(map(re.escape, IMAGE_SUFFIXES))})"?[,;]|^"?[^:/]*[,;]"?https?://', re.I)
 _URL_NAMES = ("imageurl", "imgurl", "photoimageurl", "originalurl", "downloadurl", "url", "urls", "link", "uri")
@@ -67,7 +69,8 @@ _COLUMNS = Columns(
     },
     guess=_guess,
     whole_lines=_whole_lines,
-    advice="give the images' column the name path or url",
+    complaint="a path or url column is needed, and there is none",
+    advice="give that name to the column that says where each image is",
 )
 
 
@@ -89,6 +92,8 @@ def read_manifest(path: Path, id_column: str | None = None) -> Iterator[Manifest
         image, url = row.values["image"], row.values.get("url", "")
         if _URL.match(image) or not has_paths:
             image, url = "", image
+        if _FILE_URL.match(image or url):
+            image, url = unquote(_FILE_URL.sub("", image or url)), url if image else ""
         if not url.startswith("#"):
             texts = (tidy(row.values[field]) if field in used else None for field in (*_OWN_FIELDS, "page"))
             cells = {

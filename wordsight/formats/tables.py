@@ -43,6 +43,8 @@ class Table:
     positions: Positions
     records: Callable[[], Iterable[tuple[int, list[Any]]]]
     has_header: bool = True
+    has_decimal_points: bool = False
+    """Whether `1.250` can be taken for a fraction: in a spreadsheet, and where commas separate the cells."""
 
     @property
     def fields(self) -> dict[str, str]:
@@ -80,7 +82,7 @@ def read_table(path: Path, columns: Columns) -> Table:
         records = sheet_records(path)
         head = records[:_SAMPLE_LINES]
         layout = by_header(path, columns, head) or by_shape(path, columns, head, len(head[0][1]))
-        return _with_layout(path, layout, lambda: dropwhile(lambda record: record[0] < layout.line, records))
+        return _with_layout(path, layout, lambda: dropwhile(lambda record: record[0] < layout.line, records), True)
     if not {".jsonl", ".ndjson"} & set(path.suffixes) and not _JSON_START.match(next(content_lines(path)).text):
         return _delimited(path, columns)
     names = list({name: None for _, row in parse_objects(path, content_lines(path)) for name in row})
@@ -102,7 +104,9 @@ def _with_names(
     return Table(path, format, _distinct(names), positions, records)
 
 
-def _with_layout(path: Path, layout: Layout, records: Callable[[], Iterator[Record]]) -> Table:
+def _with_layout(
+    path: Path, layout: Layout, records: Callable[[], Iterator[Record]], has_decimal_points: bool
+) -> Table:
     fields = {at: field for field, at in layout.positions.items()}
     header = layout.header
 
@@ -112,7 +116,7 @@ def _with_layout(path: Path, layout: Layout, records: Callable[[], Iterator[Reco
                 yield line, [cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell for cell in cells]
 
     names = header or [fields.get(at, "") for at in range(max([layout.width, *(at + 1 for at in fields)]))]
-    return Table(path, "text", _distinct(names), layout.positions, rows, header is not None)
+    return Table(path, "text", _distinct(names), layout.positions, rows, header is not None, has_decimal_points)
 
 
 def _distinct(names: list[str]) -> list[str]:
@@ -139,7 +143,7 @@ def _delimited(path: Path, columns: Columns) -> Table:
                 raise fault(path, line, f"{cause}; put quotes round a cell that holds {separator!r}")
             yield line, cells
 
-    return _with_layout(path, layout, records)
+    return _with_layout(path, layout, records, separator == ",")
 
 
 def _head(path: Path, columns: Columns) -> list[Line]:

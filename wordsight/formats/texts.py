@@ -1,6 +1,8 @@
 """Texts: one a line, or a column of a table with ids and other columns beside it."""
 
 import re
+import shlex
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -39,6 +41,8 @@ TEXT_COLUMNS = replace(
     advice="say which holds the texts with --column",
 )
 _ROWS_NAMED = 10
+_LIKE_ID = re.compile(r"[\W_](?i:id)$|[a-z]I[dD]$")
+_CODES = re.compile(r"(.*[\W_])?(sku|ean|gtin|upc|isbn|asin)|(product|item|article)[\W_]?(code|number|no)", re.I)
 
 
 def text_table(path: Path, column: str | None = None, id_column: str | None = None) -> Table:
@@ -58,10 +62,16 @@ def text_table(path: Path, column: str | None = None, id_column: str | None = No
 def with_ids(table: Table) -> Table:
     """With the field `id`: the column of that name, or else one named like `ticket_id` that is first or alone."""
     found = replace(TEXT_COLUMNS, required={}).positions(table.names) or {}
-    like = [at for at, name in enumerate(table.names) if re.search(r"[\W_](?i:id)$|[a-z]I[dD]$", name)]
+    like = [at for at, name in enumerate(table.names) if _LIKE_ID.search(name)]
     if not found and like and (like[0] == 0 or len(like) == 1):
         found = {"id": like[0]}
     return replace(table, positions=table.positions | found)
+
+
+def id_hint(names: Iterable[str]) -> list[str]:
+    """What to tell the user of a table that gave no ids, if one of its columns is named as ids often are."""
+    likely = [name for name in names if _LIKE_ID.search(name) or _CODES.fullmatch(name)][:1]
+    return [f"If the column {name} holds your ids, give --id-column {shlex.quote(name)}." for name in likely]
 
 
 def text_of(table: Table, row: Row, field: str = "text") -> str:

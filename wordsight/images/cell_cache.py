@@ -16,7 +16,7 @@ from wordsight.errors import BadInput
 from wordsight.images import catalogue
 from wordsight.images.schemas import Selection
 from wordsight.store import filters
-from wordsight.store.columns import ColumnType, Types, is_numeric
+from wordsight.store.columns import Types, is_numeric
 from wordsight.store.store import Store
 from wordsight.store.tables import members
 from wordsight.turns import give_way, set_aside
@@ -46,7 +46,7 @@ class CellCache:
             except BadInput:  # It is on a column of another collection.
                 return np.zeros(len(row_ids), bool)
             cells = self._cells(store, row_ids, types, condition.column)
-            passing &= _may_meet(cells, types.get(condition.column, "text"), condition)
+            passing &= _may_meet(cells, types, condition)
         return passing
 
     def _cells(self, store: Store, row_ids: Array, types: Types, column: str) -> Any:
@@ -80,11 +80,11 @@ class CellCache:
         return cells if numeric else cells.dictionary_encode()
 
 
-def _may_meet(cells: Any, kind: ColumnType, condition: filters.Condition) -> Any:
+def _may_meet(cells: Any, types: Types, condition: filters.Condition) -> Any:
     import pyarrow.compute as pc
 
-    values, function = filters.operands(kind, condition), _FUNCTIONS[condition.operator]
-    if not is_numeric(kind):
+    values, function = filters.operands(types, condition), _FUNCTIONS[condition.operator]
+    if not is_numeric(types.get(condition.column, "text")):
         tested = [pc.call_function(function, [cells.dictionary, value]) for value in values or [""]]
         met = np.any([each.to_numpy(zero_copy_only=False) for each in tested], axis=0).take(cells.indices.to_numpy())
     elif not values:

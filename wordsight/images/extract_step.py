@@ -36,12 +36,12 @@ def already_extracted(run: Run, complete: Select[*tuple[Any, ...]]) -> Iterator[
         yield Item("already extracted", size=already, outcome=skipped())
 
 
-def refused(error: BadInput) -> Outcome:
+def refused(error: BadInput, place: str = "") -> Outcome:
     """The outcome of an image that could not be used."""
     if isinstance(error, FetchFailed):
         return failed(error.cause, host=error.host or None)
     cause = "not a whole image" if isinstance(error, BadImage) else "too large" if isinstance(error, TooLarge) else None
-    return failed(cause or "cannot be read", str(error))
+    return failed(cause or "cannot be read", f"{error}{place}")
 
 
 def extract_step(run: Run, _: Any, items: list[Item]) -> list[Outcome]:

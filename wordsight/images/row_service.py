@@ -2,8 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
-from decimal import Decimal
 from typing import Any
 
 from wordsight.encoders.specs import feature_names
@@ -82,7 +80,7 @@ def put(
     described = (change.url, change.licence, change.attribution)
     image = Incoming(change.name or (row.name if row else row_id), data, row_id, *described, known_by_id=True)
     image.id = image.id or change.image or (row.image_id if row else "")
-    image.columns, image.types = _fitted(change.columns, about["columns"] if about else {})
+    image.columns, image.types = columns.fitted(change.columns, about["columns"] if about else {})
     held = [name for name, size in (about["features"] if about else {}).items() if size]
     usual = [name for name in held if name in feature_names(store.settings) and not (row and row.image_id == image.id)]
     wanted = extraction.targets(store, usual if change.features is None else change.features)
@@ -93,24 +91,6 @@ def put(
     if wanted and (error := infer(extract_features, wanted, [image.id])[0]):
         raise BadImage(error)
     return show(store, collection, row_id)
-
-
-def _fitted(cells: dict[str, Any], types: columns.Types) -> tuple[dict[str, Any], columns.Types]:
-    """One slip must not turn a column of numbers into text."""
-    values: dict[str, Any] = {}
-    own: columns.Types = {}
-    for name, cell in cells.items():
-        kind = types.get(name, "empty")
-        with suppress(ValueError):
-            if isinstance(cell, str) and kind in ("date", "timestamp", "timestamp_utc", "bytes"):
-                cell = columns.decode(cell, kind)
-        if isinstance(cell, float) and str(kind).startswith("decimal"):
-            cell = Decimal(repr(cell))
-        value, found = columns.encode({name: cell})
-        if kind not in ("text", "empty") and columns.widened({name: kind}, found)[name] == "text":
-            raise BadInput(f"columns: {name} has the type {kind}, and this value does not.")
-        values, own = values | value, own | found
-    return values, own
 
 
 def remove(store: Store, collection: str, row_id: str) -> dict[str, Any]:

@@ -1,7 +1,9 @@
 """A user's own columns, kept as one JSON object a row. Their types are recorded once, by whatever owns the rows."""
 
 import math
-from collections.abc import Iterable, Mapping
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -20,6 +22,7 @@ Types = dict[str, ColumnType]
 
 _MAX_FIELDS = 200
 _FLOAT_DIGITS = 15
+_LONG_INTEGER = re.compile(r"-?[0-9]{19,}")
 
 
 def encode(cells: Mapping[str, Any]) -> tuple[dict[str, Any], Types]:
@@ -109,15 +112,64 @@ def decode(value: Any, kind: ColumnType) -> Any:
     return value if isinstance(value, str) else orjson.dumps(value).decode()
 
 
+def narrowed(types: Types, listed: Types, rows: Iterable[Mapping[str, Any] | None]) -> Types:
+    """A column that one bad cell turned into text gets its type back, once a source and all the rows agree on it."""
+    narrow = {
+        name: kind
+        for name, kind in listed.items()
+        if types.get(name) == "text" and (is_numeric(kind) or kind == "boolean")
+    }
+    for cells in rows if narrow else ():
+        narrow = widened(narrow, encode({name: cells.get(name) for name in narrow if cells})[1])
+        if not (narrow := {name: kind for name, kind in narrow.items() if kind != "text"}):
+            break
+    return types | narrow
+
+
+def column_named(name: str, names: Collection[str]) -> str:
+    """The only column that has this name in another letter case, or else the name as it is."""
+    if name in names:
+        return name
+    alike = [other for other in names if other.casefold() == name.casefold()]
+    return alike[0] if len(alike) == 1 else name
+
+
+def stored_names(names: Collection[str], types: Types) -> dict[str, str]:
+    """The column that each name means. Names that are given side by side stay apart."""
+    meant = {name: column_named(name, types) for name in names}
+    times = Counter(meant.values())
+    return {name: column if times[column] == 1 else name for name, column in meant.items()}
+
+
+def fitted(cells: Mapping[str, Any], types: Types) -> tuple[dict[str, Any], Types]:
+    """Like `encode`, for a change to a row. One slip must not turn a column of numbers into text."""
+    values: dict[str, Any] = {}
+    own: Types = {}
+    for given, name in stored_names(cells, types).items():
+        cell, kind = cells[given], types.get(name, "empty")
+        with suppress(ValueError):
+            if isinstance(cell, str) and kind in ("date", "timestamp", "timestamp_utc", "bytes"):
+                cell = decode(cell, kind)
+        if isinstance(cell, float) and str(kind).startswith("decimal"):
+            cell = Decimal(repr(cell))
+        value, found = encode({name: cell})
+        if kind not in ("text", "empty") and widened({name: kind}, found)[name] == "text":
+            advice = " Write a number like 1250.75." * is_numeric(kind)
+            raise BadInput(f"columns: {name} has the type {kind}, and {repr(cell)[:50]} does not.{advice}")
+        values, own = values | value, own | found
+    return values, own
+
+
 def parse_cells(texts: Iterable[str], types: Types) -> dict[str, Any]:
     """Cells that a person typed as `COLUMN=VALUE`. Outside a column of text, a value that is valid JSON is read so."""
     cells: dict[str, Any] = {}
-    for name, equals, text in (text.partition("=") for text in texts):
+    for name, equals, text in (map(str.strip, text.partition("=")) for text in texts):
         if not (name and equals):
             raise BadInput(f"{name!r} is no cell. Write COLUMN=VALUE.")
         cells[name] = text or None
         with suppress(orjson.JSONDecodeError):
-            if types.get(name) != "text":
+            # A whole number too long for its type would lose digits.
+            if types.get(column_named(name, types)) != "text" and not _LONG_INTEGER.fullmatch(text):
                 cells[name] = orjson.loads(text)
     return cells
 

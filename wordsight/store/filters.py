@@ -7,13 +7,15 @@ import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime
+from itertools import chain
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Numeric, String, and_, case, cast, func, literal, select, true, type_coerce
 from sqlalchemy.types import NullType
 
 from wordsight.errors import BadInput
-from wordsight.store.columns import ColumnType, Types, encode, is_numeric
+from wordsight.formats.numbers import INTEGER, read_number, shown_mark
+from wordsight.store.columns import ColumnType, Types, column_named, encode, is_numeric
 from wordsight.store.sql import storable
 from wordsight.store.store import Store
 
@@ -36,7 +38,8 @@ def parse(text: str, names: Collection[str]) -> Condition:
     cuts = [Condition(text[: at.start()].strip(), at[0], text[at.end() :].strip()) for at in _OPERATOR.finditer(text)]
     if not cuts:
         raise BadInput(f"where: {text!r} is no condition. Write COLUMN=VALUE, or use !=, <, <=, > or >=.")
-    if found := next((cut for cut in cuts if cut.column in names), None):
+    named = (cut._replace(column=column_named(cut.column, names)) for cut in cuts)
+    if found := next((cut for cut in chain(cuts, named) if cut.column in names), None):
         return found
     raise BadInput(f"where: there is no column {cuts[0].column!r}. There are: {', '.join(list(names)[:50])}.")
 
@@ -59,7 +62,7 @@ def matching(
         cell = cell_of(store, kept, types, fields, condition.column)
         if not is_numeric(kind) and not store.db.is_embedded and condition.operator in _COMPARISONS:
             cell = cell.collate("C")
-        tests.append(_test(cell, kind, condition))
+        tests.append(_test(cell, types, condition))
     return and_(true(), *tests)
 
 
@@ -72,16 +75,20 @@ def cell_of(
     return (_sqlite_cell if store.db.is_embedded else _postgresql_cell)(kept, column, types[column])
 
 
-def operands(kind: ColumnType, condition: Condition) -> list[Any]:
+def operands(types: Types, condition: Condition) -> list[Any]:
     """The value that cells are compared with, or each spelling that they may equal. An empty cell is meant by none."""
+    kind = types.get(condition.column, "text")
     if condition.operator in _COMPARISONS:
         return [_value(kind, condition)]
+    if types.get(condition.column) == "text" and INTEGER.fullmatch(condition.value):
+        return [condition.value + zeros for zeros in ("", ".0", ",0", ".00", ",00")]
     if condition.value and kind == "text":
         return list({condition.value, *(unicodedata.normalize(form, condition.value) for form in ("NFC", "NFD"))})
     return [_value(kind, condition)] if condition.value else []
 
 
-def _test(cell: ColumnElement[Any], kind: ColumnType, condition: Condition) -> ColumnElement[bool]:
+def _test(cell: ColumnElement[Any], types: Types, condition: Condition) -> ColumnElement[bool]:
+    kind = types.get(condition.column, "text")
     if compare := _COMPARISONS.get(condition.operator):
         if kind == "text" and _MISORDERED.match(condition.value):
             raise BadInput(
@@ -90,7 +97,7 @@ def _test(cell: ColumnElement[Any], kind: ColumnType, condition: Condition) -> C
             )
         test: ColumnElement[bool] = compare(cell, literal(_value(kind, condition)))
         return test
-    if values := operands(kind, condition):
+    if values := operands(types, condition):
         equal: ColumnElement[bool] = cell.in_([literal(value) for value in values])
     else:
         equal = func.coalesce(cast(cell, String), "") == ""
@@ -121,6 +128,8 @@ def _value(kind: ColumnType, condition: Condition) -> Any:
 
 
 def _number(text: str) -> int | float | None:
+    if mark := shown_mark(text):
+        return read_number(text, mark)
     with suppress(ValueError):
         if re.fullmatch(r"[-+]?\d+", text) and abs(int(text)) < 2**63:
             return int(text)

@@ -39,6 +39,8 @@ class Incoming:
     """Whether `external_id` identifies the row in its collection. If not, its name does so in its source."""
     repeat: int = 0
     """How many earlier images of its source have its name."""
+    line: int | None = None
+    """Of the table that lists it."""
 
     id: str = ""
     """The SHA-256 of its bytes, once known."""
@@ -53,6 +55,11 @@ class Incoming:
     @property
     def name_key(self) -> int:
         return digest(f"{self.name}\n{self.repeat}" if self.repeat else self.name)
+
+    @property
+    def place(self) -> str:
+        """Where its table lists it, to follow a message about its file."""
+        return f" (line {self.line}{f', id {self.external_id}' * bool(self.external_id)})" if self.line else ""
 
     def loaded(self, content: bytes | BadInput) -> Self:
         return replace(self, data=content, id="") if isinstance(content, bytes) else replace(self, error=content)

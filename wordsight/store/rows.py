@@ -12,7 +12,7 @@ from sqlalchemy import Connection, bindparam, select
 
 from wordsight.errors import TooLarge
 from wordsight.store import annotations, counts
-from wordsight.store.columns import Types, encode, widened
+from wordsight.store.columns import Types, narrowed, widened
 from wordsight.store.incoming import Incoming
 from wordsight.store.row_matching import Member, match
 from wordsight.store.sql import batched, now, storable, upsert
@@ -111,19 +111,13 @@ def _end(connection: Connection, row_ids: Sequence[int], moment: Any) -> int:
 
 
 def narrow_types(store: Store, collection: str, listed: Types) -> None:
-    """A column that one bad cell turned into text gets its type back, once a source and all the rows agree on it."""
     with store.db.write() as connection:
         collection_id = lock_collection(connection, collection)
         types = types_of(connection, collection_id)
-        narrow = {name: kind for name, kind in listed.items() if types.get(name) == "text"}
         current = select(members.c.id, members.c["columns"]).where(members.c.collection_id == collection_id, is_current)
-        for page in store.db.pages(current, members.c.id) if narrow else ():
-            for _, cells in page:
-                narrow = widened(narrow, encode({name: cells.get(name) for name in narrow if cells})[1])
-            if not (narrow := {name: kind for name, kind in narrow.items() if kind != "text"}):
-                return
-        if narrow:
-            set_types(connection, collection_id, types | narrow, now())
+        cells = (row.columns for page in store.db.pages(current, members.c.id) for row in page)
+        if (narrow := narrowed(types, listed, cells)) != types:
+            set_types(connection, collection_id, narrow, now())
 
 
 def types_of(connection: Connection, collection_id: int) -> Types:

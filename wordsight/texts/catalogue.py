@@ -36,6 +36,12 @@ def find(store: Store, name: str) -> Collection:
     raise NotFound(f"There is no collection of texts named {name!r}. {advice}")
 
 
+def types_of(store: Store, name: str) -> Types:
+    """None yet for a collection that is still to be made."""
+    row = store.db.first(select(text_collections.c.types).where(text_collections.c.name == name))
+    return row.types if row else {}
+
+
 def matching(store: Store, collection: Collection, where: Sequence[str]) -> ColumnElement[bool]:
     """True of a row of this collection, if it meets the conditions."""
     fields = {"id": texts.c.external_id, "external_id": texts.c.external_id, "text": texts.c.text}

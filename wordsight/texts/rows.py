@@ -12,7 +12,7 @@ import orjson
 from sqlalchemy import ColumnElement, Connection, select
 
 from wordsight.errors import NotFound
-from wordsight.store.columns import Types, widened
+from wordsight.store.columns import Types, narrowed, widened
 from wordsight.store.features import text_entity
 from wordsight.store.sql import PAGE, storable, upsert
 from wordsight.store.store import Store
@@ -62,6 +62,15 @@ def put(store: Store, name: str, changes: Sequence[Change], types: Types, only_u
         this = text_collections.update().where(text_collections.c.id == collection.id)
         connection.execute(this.values(size=collection.size + added, types=widened(collection.types, types)))
     return {"external_ids": ids, "added": added, "updated": len(replaced), "unchanged": len(ids) - len(changed)}
+
+
+def narrow_types(store: Store, name: str, listed: Types) -> None:
+    this = text_collections.update().where(text_collections.c.name == name)
+    with store.db.write() as connection:
+        if collection := connection.execute(this.values(name=name).returning(text_collections)).first():
+            current = select(texts.c.id, texts.c["columns"]).where(texts.c.collection_id == collection.id)
+            cells = (row.columns for page in store.db.pages(current, texts.c.id) for row in page)
+            connection.execute(this.values(types=narrowed(collection.types, listed, cells)))
 
 
 def delete(store: Store, collection: Collection, external_ids: Sequence[str]) -> int:

@@ -80,6 +80,8 @@ class TextCollection(Schema):
     name: str
     texts: int
     columns: list[str]
+    types: dict[str, Any]
+    """Of each column."""
 
 
 class TextCollections(Schema):

@@ -9,7 +9,7 @@ from wordsight.encoders.arrays import Floats
 from wordsight.inference.operations import Infer
 from wordsight.similarity.schemas import Scorer
 from wordsight.similarity.service import similarity
-from wordsight.store.columns import Types, encode, widened
+from wordsight.store.columns import Types, fitted, widened
 from wordsight.store.sql import storable
 from wordsight.store.store import Store
 from wordsight.store.tables import texts
@@ -24,11 +24,12 @@ _NEAREST_TRIED = (128, 2000)
 """So many of the nearest are checked against a filter, before all rows are."""
 
 
-def as_changes(given: Sequence[TextChange]) -> tuple[list[Change], Types]:
+def as_changes(given: Sequence[TextChange], stored: Types) -> tuple[list[Change], Types]:
+    """A value that does not fit its column's `stored` type is refused."""
     changes: list[Change] = []
     types: Types = {}
     for row in given:
-        columns, own_types = encode(row.columns)
+        columns, own_types = fitted(row.columns, stored)
         changes.append(Change(row.external_id, row.text, columns))
         types = widened(types, own_types)
     return changes, types

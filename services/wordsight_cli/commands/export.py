@@ -1,3 +1,4 @@
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,17 @@ from wordsight_cli.options import (
 )
 from wordsight_cli.output import note, print_json, wants_json
 from wordsight_cli.waiting import Job, follow
+
+
+def _pinned_options(params: dict[str, Any], result: dict[str, Any]) -> str:
+    options = {
+        "--features": [",".join(result["features"])],
+        **{f"--{name}": [params[name]] for name in ("collection", "match", "since")},
+        "--where": params["where"],
+        "--id": params["ids"],
+        "--until": [result["until"]],
+    }
+    return " ".join(f"{name} {shlex.quote(value)}" for name, values in options.items() for value in values if value)
 
 
 @click.command()
@@ -47,7 +59,7 @@ def command(out: Path, detach: bool, **params: Any) -> None:
             print_json(job)
         else:
             click.echo(f"Wrote {result['rows']:,} rows to {out}")
-            note(f"To make it again: --features {','.join(result['features'])} --until {result['until']}")
+            note(f"To make it again: {_pinned_options(params, result)}")
         for feature, count in result["missing"].items():
             if count:
                 note(f"{count:,} rows have no {feature}. Import it, or run: wordsight backfill --features {feature}")

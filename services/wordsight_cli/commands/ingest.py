@@ -31,10 +31,12 @@ def _listed_files(source: Path, folder: Path) -> dict[str, str] | None:
 
 def _print_plan(job: Job) -> None:
     result = job["result"]
-    for name in result["names"]:
-        click.echo(f"Would remove {plain(name)}")
+    for name, row_id in zip(result["names"], result["ids"], strict=True):
+        click.echo(plain(f"Would remove {name}" + f" (id {row_id})" * bool(row_id)))
     if more := result["removing"] - len(result["names"]):
         click.echo(f"... and {more:,} more")
+    for failure in result["failures"]:
+        click.echo(f"Would fail {plain(failure)}")
     click.echo(
         ", ".join(f"{result[state]:,} {state}" for state in ("new", "changed", "unchanged", "failing")), nl=False
     )

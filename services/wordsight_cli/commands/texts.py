@@ -1,5 +1,3 @@
-import json
-import re
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -70,10 +68,13 @@ def list_texts(collection: str | None, where: tuple[str, ...], limit: int) -> No
 @json_option
 def update(external_id: str, collection: str, text: str | None, cells: tuple[str, ...]) -> None:
     """Change one row's text or columns."""
-    if (text is None and not cells) or not all("=" in cell for cell in cells):
+    from wordsight.store.columns import parse_cells
+
+    if text is None and not cells:
         raise click.UsageError("Give --text, or --set COLUMN=VALUE.")
-    columns = {name.strip(): _value(value.strip()) for name, _, value in (cell.partition("=") for cell in cells)}
-    connect(brief=True).update_text(external_id, collection, text=text, columns=columns)
+    client = connect(brief=True)
+    types = {found["name"]: found["types"] for found in client.text_collections()}.get(collection, {})
+    client.update_text(external_id, collection, text=text, columns=parse_cells(cells, types))
     _print_rows(list(connect().texts(collection, {"external_id": external_id})))
 
 
@@ -104,12 +105,6 @@ def delete(external_ids: tuple[str, ...], collection: str, whole: bool, yes: boo
 def encode(collection: str, detach: bool) -> None:
     """Compute the vectors that a collection lacks, as after a change of encoder."""
     run_job("encode-texts", {"collection": collection}, detach=detach)
-
-
-def _value(text: str) -> Any:
-    """A number or a boolean where it is spelt as one, so that `007` stays text."""
-    is_typed = re.fullmatch(r"true|false|-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?", text)
-    return json.loads(text) if is_typed else text or None
 
 
 def _print_rows(rows: list[dict[str, Any]]) -> None:

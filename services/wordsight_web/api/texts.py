@@ -32,7 +32,11 @@ def search_texts(backend: Backend, body: TextSearch) -> dict[str, Any]:
 def list_text_collections(backend: Backend) -> dict[str, Any]:
     """List the collections of texts."""
     found = catalogue.every(backend.store)
-    return {"collections": [{"name": each.name, "texts": each.size, "columns": list(each.types)} for each in found]}
+    return {
+        "collections": [
+            {"name": each.name, "texts": each.size, "columns": list(each.types), "types": each.types} for each in found
+        ]
+    }
 
 
 @route("GET", "/v1/texts/<collection>/rows", scope="score", reply=StoredTexts)
@@ -48,7 +52,7 @@ def put_texts(backend: Backend, collection: str, body: PutTexts) -> dict[str, An
         TypeAdapter(Name).validate_python(collection)
     except ValidationError as error:
         raise BadInput(describe(error, "collection")) from None
-    changes, types = service.as_changes(body.rows)
+    changes, types = service.as_changes(body.rows, catalogue.types_of(backend.store, collection))
     return service.put(backend.store, backend.infer, collection, changes, types, only_update=body.only_update)
 
 

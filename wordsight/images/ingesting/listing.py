@@ -93,6 +93,7 @@ def items(given: IngestInput) -> Iterator[Item]:
         sync = Sync(given, repeats)
         run.report(source_key=sync.source_key, newest_row=sync.newest_row)
         for listed, copies in _listed(given, sync, repeats):
+            listed = {number: pair for number, pair in listed.items() if not sync.has_lost(*pair)}
             if is_first_try or were_counted:
                 idle = _needing_no_work(given, listed)
                 unchanged += len(idle)
@@ -108,9 +109,13 @@ def items(given: IngestInput) -> Iterator[Item]:
             yield from (Item(image.name, key=f"copy {number}", outcome=skipped()) for number, image in copies.items())
         if unchanged:
             yield Item("unchanged", size=unchanged, key="unchanged", outcome=skipped())
-        removed = sync.finish()
+        gone = sync.gone()
+        yield from (_item(image, None) for image in sync.lost_but_kept(gone))
+        removed = sync.finish(gone)
     comparable = {name: kind for name, kind in types.items() if is_numeric(kind) or kind == "boolean"}
-    run.report(types=comparable, removed=run.progress.get("removed", 0) + removed, sync_notes=sync.notes)
+    run.report(
+        types=comparable, removed=run.progress.get("removed", 0) + removed, source_notes=given.notes + sync.notes
+    )
 
 
 def _needing_no_work(given: IngestInput, listed: Listed) -> set[int]:
@@ -134,19 +139,30 @@ def _key(image: Incoming) -> str:
 def _item(image: Incoming, stored: bool | BadInput | None) -> Item:
     key = _key(image)
     if isinstance(error := image.error or stored, BadInput):
-        return Item(image.name, key=key, outcome=refused(error))
+        return Item(image.name, key=key, outcome=refused(error, image.place))
     return Item(image.name, image.to_json() if stored is None else {"id": image.id, "new": stored}, key=key)
 
 
 def dry_run(given: IngestInput) -> dict[str, Any]:
     """What an ingest would do. Nothing is downloaded."""
     counts = Counter(dict.fromkeys(("new", "changed", "unchanged", "failing"), 0))
+    failures: list[Incoming] = []
     with Repeats() as repeats:
         sync = Sync(given, repeats)
         for listed, _ in _listed(given, sync, repeats):
             for image, row in listed.values():
-                state = "new" if row is None else "changed" if rows.differs(image, row) else "unchanged"
-                counts["failing" if image.error else state] += 1
+                if not sync.has_lost(image, row):
+                    state = "new" if row is None else "changed" if rows.differs(image, row) else "unchanged"
+                    counts["failing" if image.error else state] += 1
+                    failures += [image] if image.error and len(failures) < NAMES_SHOWN else []
         gone = sync.gone()
-    notes = [*sync.notes, *filter(None, [sync.objection(gone)])]
-    return {**counts, "removing": len(gone), "names": [name for _, name in gone[:NAMES_SHOWN]], "notes": notes}
+    kept = sync.lost_but_kept(gone)
+    counts["failing"] += len(kept)
+    return {
+        **counts,
+        "removing": len(gone),
+        "names": [row.name for row in gone[:NAMES_SHOWN]],
+        "ids": [row.external_id for row in gone[:NAMES_SHOWN]],
+        "failures": [f"{image.name}: {image.error}{image.place}" for image in (failures + kept)[:NAMES_SHOWN]],
+        "notes": [*given.notes, *sync.notes, *filter(None, [sync.objection(gone)])],
+    }

@@ -3,7 +3,7 @@
 import tempfile
 import unicodedata
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
@@ -28,6 +28,8 @@ _LISTING = TypeAdapter(list[tuple[str, Stamp, ImageId | None]])
 class IngestInput:
     run: Run
     params: IngestParams
+    notes: list[str] = field(default_factory=list)
+    """What the source has to tell the user, once it has been read."""
 
     @property
     def is_upload(self) -> bool:

@@ -21,9 +21,10 @@ from wordsight.store.tables import collections, is_current, members
 
 MANY = 20
 """Rows. To lose fewer at once is taken for ordinary tidying."""
+_ROWS_NAMED = 10
 
-Gone = list[tuple[int, str]]
-"""The id and name of each row."""
+Gone = list[Any]
+"""Rows, each with its `id`, `name` and `external_id`."""
 
 
 class Sync:
@@ -42,11 +43,15 @@ class Sync:
         self._listed_by_source: Counter[int | None] = Counter()
         self._present = self._new_ids = 0
         self._sources = {self.source_key}
+        self._lost: dict[int, Incoming] = {}
+        """Images that are still listed though their files are gone, by their rows."""
 
     def note(self, listed: Iterable[tuple[Incoming, Member | None]]) -> None:
         new_ids = []
         for image, row in listed:
             if self._params.sync and isinstance(image.error, NotFound):
+                if row:
+                    self._lost[row.id] = image
                 continue
             self._present += 1
             if row:
@@ -59,6 +64,15 @@ class Sync:
                 new_ids.append(hash(("new id", image.name_key)))
         self._new_ids += len(self._repeats.count(new_ids))
 
+    def has_lost(self, image: Incoming, row: Member | None) -> bool:
+        """Whether its file is gone. That is no failure if its row is removed."""
+        return row is not None and self._lost.get(row.id) is image
+
+    def lost_but_kept(self, gone: Gone) -> list[Incoming]:
+        """Those whose rows belong to another source."""
+        removed = {row.id for row in gone}
+        return [image for row_id, image in self._lost.items() if row_id not in removed]
+
     def gone(self) -> Gone:
         """With `sync`, the source's rows that it did not list. Without, those whose file now has another id."""
         if not self._params.sync:
@@ -70,11 +84,11 @@ class Sync:
             self.notes = [f"{others:,} rows that this source does not list came from elsewhere, and stay."]
         if left_over.total() == others:
             return []
-        return [(row.id, row.name) for page in self._left_over() for row in page if row.source_key in self._sources]
+        return [row for page in self._left_over() for row in page if row.source_key in self._sources]
 
     def _left_over(self, *narrowing: Any) -> Iterator[list[Any]]:
         owner = select(collections.c.id).where(collections.c.name == self._params.collection).scalar_subquery()
-        query = select(*members.c["id", "name", "name_key", "source_key"]).where(is_current, *narrowing)
+        query = select(*members.c["id", "name", "external_id", "name_key", "source_key"]).where(is_current, *narrowing)
         query = query.where(members.c.collection_id == owner, members.c.id <= self.newest_row)
         listed = np.sort(np.append(self._listed, -1).astype(np.int64))
         for page in self._store.db.pages(query, members.c.id, size=20_000):
@@ -90,7 +104,7 @@ class Sync:
             times = self._repeats.times([key for row in page for key in (row.name_key, hash(("new id", row.name_key)))])
             found += [row for row in page if times.get(row.name_key) == times.get(hash(("new id", row.name_key))) == 1]
             shared |= {row.name for row in page if row.name_key != digest(row.name)}
-        return [(row.id, row.name) for row in found if row.name not in shared]
+        return [row for row in found if row.name not in shared]
 
     def objection(self, gone: Gone) -> str | None:
         """Why these rows look lost, as on a disk that is not mounted, rather than deleted."""
@@ -107,20 +121,23 @@ class Sync:
     def _unmounted_folder(self, gone: Gone) -> str | None:
         if self._given.is_address or not (root := self._given.path).is_dir():
             return None
-        for name, size in Counter(folder for _, path in gone for folder in PurePosixPath(path).parents).items():
+        for name, size in Counter(folder for row in gone for folder in PurePosixPath(row.name).parents).items():
             is_empty = size > MANY and os.path.isdir(root / name) and not any((root / name).iterdir())  # noqa: PTH112
             if is_empty or (os.path.lexists(root / name) and not (root / name).exists()):
                 return str(name)
         return None
 
-    def finish(self) -> int:
+    def finish(self, gone: Gone) -> int:
         """Remove what is gone, and count it."""
-        if objection := self.objection(gone := self.gone()):
+        if objection := self.objection(gone):
             raise Conflict(objection)
+        if lost := [self._lost[row.id] for row in gone if row.id in self._lost]:
+            named = "; ".join(image.name + image.place for image in lost[:_ROWS_NAMED])
+            self.notes.append(f"Of the removed rows, {len(lost):,} are still listed but have no file: {named}.")
         collection = self._params.collection
         if earlier := self._sources - {self.source_key}:
             with self._store.db.write() as connection:
                 theirs = members.update().filter_by(collection_id=rows.lock_collection(connection, collection))
                 theirs = theirs.where(is_current, members.c.source_key.in_(earlier))
                 connection.execute(theirs.values(source_key=self.source_key))
-        return rows.remove(self._store, collection, [row_id for row_id, _ in gone])
+        return rows.remove(self._store, collection, [row.id for row in gone])

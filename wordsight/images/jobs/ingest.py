@@ -34,8 +34,12 @@ def fetch(run: Run, params: IngestParams, items: list[Item]) -> list[Outcome]:
     stored = [brought.get(at, item.data) for at, item in enumerate(items)]
     lacking = extraction.lacking(run.store, fixed_versions(run), [it["id"] for it in stored if isinstance(it, dict)])
     return [
-        refused(data) if isinstance(data, BadInput) else forward(data) if data["id"] in lacking else _ended(data)
-        for data in stored
+        refused(data, waiting[at].place)
+        if isinstance(data, BadInput)
+        else forward(data)
+        if data["id"] in lacking
+        else _ended(data)
+        for at, data in enumerate(stored)
     ]
 
 
@@ -73,7 +77,7 @@ def finish(run: Run, params: IngestParams) -> dict[str, Any]:
         rows.narrow_types(run.store, params.collection, types)
     result, removed = versions_result(run), run.progress.get("removed", 0)
     cause = "are no longer in the source" if params.sync else "now have another id"
-    notes = [f"Removed {removed:,} rows whose files {cause}."] * bool(removed) + run.progress.get("sync_notes", [])
+    notes = [f"Removed {removed:,} rows whose files {cause}."] * bool(removed) + run.progress.get("source_notes", [])
     return result | {"removed": removed, "notes": notes + result["notes"]}
 
 

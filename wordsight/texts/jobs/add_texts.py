@@ -6,11 +6,13 @@ from typing import Any
 
 from wordsight.errors import BadInput, TooLarge
 from wordsight.formats.column_types import typed
-from wordsight.formats.texts import ID_NAMES, NO_IDS, blank_note, other_columns, row_name, text_of, text_table
+from wordsight.formats.texts import ID_NAMES, NO_IDS, blank_note, id_hint, other_columns, row_name, text_of, text_table
 from wordsight.jobs.kind import Item, Kind, Outcome, Step, done, failed, skipped
 from wordsight.jobs.run import Run
+from wordsight.store.column_notes import ColumnNotes
+from wordsight.store.columns import Types, stored_names, widened
 from wordsight.store.sql import batched, storable
-from wordsight.texts import service, vectors
+from wordsight.texts import catalogue, rows, service, vectors
 from wordsight.texts.rows import Change
 from wordsight.texts.schemas import MAX_ID_CHARS, AddTextsParams, TextChange
 
@@ -26,6 +28,9 @@ def plan(run: Run, params: AddTextsParams) -> Iterator[Item]:
     if not params.id_column and (taken := table.fields.get("id", "id")).lower() not in ID_NAMES:
         repeated += f". If {taken} holds no ids, give --id-column another column, or {NO_IDS}"
     first_lines: dict[str, int] = {}
+    stored = catalogue.types_of(run.store, params.collection)
+    kept_as, column_notes = stored_names(names, stored), ColumnNotes(stored)
+    listed: Types = {}
     blank, count = [], 0
     for batch in batched(typed(table)[1], ROWS_AN_ITEM):
         given = []
@@ -40,20 +45,23 @@ def plan(run: Run, params: AddTextsParams) -> Iterator[Item]:
                 elif external_id and (first := first_lines.setdefault(external_id, row.line)) != row.line:
                     yield Item(row_name(row), outcome=failed(repeated, f"line {first} has the same id"))
                 else:
-                    columns = {name: row.cells[name] for name in names}
+                    columns = {kept_as[name]: row.cells[name] for name in names}
                     if is_ours and isinstance(columns["columns"], dict):  # As `texts list --json` prints them.
                         columns = columns["columns"]
+                    column_notes.see(row.line, columns)
                     given.append(TextChange.model_construct(external_id=external_id, text=text, columns=columns))
             except TooLarge as error:
                 yield Item(row_name(row), outcome=failed("its text is too long", str(error)))
         count += len(batch)
         if given:
-            changes, types = service.as_changes(given)
+            changes, types = service.as_changes(given, {})
+            listed = widened(listed, types)
             data = {"changes": [[*change] for change in changes], "types": types}
             yield Item(f"lines {batch[0].line}-{batch[-1].line}", data, size=len(given))
     if len(blank) == count:
         raise BadInput(f"{table.path.name}: there are no texts in the column {table.fields['text']}")
-    run.report(notes=blank_note(table, blank))
+    hint = [] if params.id_column or "id" in table.fields else id_hint(names)
+    run.report(types=listed, notes=[*hint, *blank_note(table, blank), *column_notes.notes(table.fields.get("id"))])
 
 
 def store(run: Run, params: AddTextsParams, items: list[Item]) -> list[Outcome]:
@@ -71,6 +79,7 @@ def add_up(run: Run, params: AddTextsParams) -> dict[str, Any]:
     counts = Counter(added=0, updated=0, unchanged=0)
     for _, status, data in run.results():
         counts.update(data if status == "done" else {})
+    rows.narrow_types(run.store, params.collection, run.progress["types"])
     column = run.progress["id_column"]
     ids = f"Ids are from the column {column}." if column else "Ids were made from each row's content."
     summary = "{added:,} added, {updated:,} updated, {unchanged:,} unchanged.".format(**counts)

@@ -37,6 +37,6 @@ def change_text() -> ResponseReturnValue:
     else:
         if (change := parse(TextChange, request.form)).text is None:
             raise BadInput("The text is blank. To remove the row, delete it.")
-        service.put(backend.store, backend.infer, collection.name, *service.as_changes([change]), only_update=True)
+        service.put(backend.store, backend.infer, collection.name, *service.as_changes([change], {}), only_update=True)
         flash(f"Saved {external_id}.")
     return redirect(url_for(".text_list", collection=collection.name), 303)
