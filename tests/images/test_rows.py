@@ -286,8 +286,8 @@ def test_a_table_from_the_network_reads_only_what_its_sender_may(client, write, 
         params["images"] = client.upload(write("sent/3.jpg", picture(3)).parent)
     job = client.wait(control.submit(client.store, JobRequest(kind="ingest", params=params), trusted=False))
     assert [row["id"] for row in client.images()] == [sha(picture(2))] * ("images" not in how)
-    details = {item["name"]: item["detail"].partition(" (line")[0] for item in client.items(job["id"], "failed")}
-    assert len({details[str(path)] for path in outside}) == 1
+    details = {item["name"]: item["detail"] for item in client.items(job["id"], "failed")}
+    assert len({details[str(path)].partition(" (line")[0] for path in outside}) == 1
 
 
 def test_an_uploaded_table_without_its_files_says_so(client, write):
