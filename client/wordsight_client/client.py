@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from wordsight_client.calls import Caller, Json, batches, encoded, given, parsed
 from wordsight_client.engines import ocr_result, photo_of
 from wordsight_client.errors import BadInput, Forbidden, Unavailable, error_for
-from wordsight_client.folders import IMAGE_SUFFIXES, image_names
+from wordsight_client.folders import IMAGE_SUFFIXES, WITH_PDFS, image_names, is_image_name
 from wordsight_client.inputs import (
     ImageSource,
     Where,
@@ -229,9 +229,15 @@ class Client(Caller):
                     tar.add(path, inner)
             return self._upload(archive, f"{name}.tar", is_folder=True)
 
-    def upload_changes(self, collection: str, files: Mapping[str, str], rename: Callable[[str], str] = str) -> str:
+    def upload_changes(
+        self,
+        collection: str,
+        files: Mapping[str, str],
+        rename: Callable[[str], str] = str,
+        only_listed: Iterable[str] = (),
+    ) -> str:
         """Send files, given by their rows' names, as one folder. Those that the collection holds are only listed."""
-        listed, found = [], stamps(files)
+        listed, found = [ListedFile(name, 0, None) for name in only_listed], stamps(files)
         for batch in (found[start : start + FILES_AT_ONCE] for start in range(0, len(found), FILES_AT_ONCE)):
             held = self.call("POST", "/v1/files/held", {"collection": collection, "files": batch})["images"]
             listed += [ListedFile(*file, image_id) for file, image_id in zip(batch, held, strict=True)]
@@ -264,7 +270,10 @@ class Client(Caller):
             return inputs
         path = file_path(source).resolve()
         if path.is_dir() and not self.reads_paths:
-            staged = self.upload_changes(collection, {name: f"{path}/{name}" for name in image_names(path)})
+            names = list(image_names(path, suffixes=WITH_PDFS))
+            files = {name: f"{path}/{name}" for name in names if is_image_name(name)}
+            pdfs = (name.encode(errors="replace").decode() for name in names if name not in files)
+            staged = self.upload_changes(collection, files, only_listed=pdfs)
         else:
             staged = self.stage(path)
         return inputs | {"source": staged, "source_name": str(path)}

@@ -58,6 +58,9 @@ def _whole_lines(path: Path, lines: list[str]) -> bool:
     return 2 * sum("\t" in line for line in lines) <= len(lines)
 
 
+PDF_ADVICE = (
+    "PDFs are not stored: get their words with `wordsight read`, or save their pages as images and ingest those."
+)
 _COLUMNS = Columns(
     required={"image": (*_PATH_NAMES, *_URL_NAMES)},
     optional={
@@ -75,6 +78,8 @@ _COLUMNS = Columns(
 
 
 def read_manifest(path: Path, id_column: str | None = None) -> Iterator[ManifestRow]:
+    if path.suffix.lower() == ".pdf":
+        raise BadInput(f"{path.name} is a PDF. {PDF_ADVICE}")
     table = read_table(
         path, replace(_COLUMNS, optional={**_COLUMNS.optional, "id": [id_column]}) if id_column else _COLUMNS
     )

@@ -10,6 +10,7 @@ from typing import Any
 from sqlalchemy import select
 
 from wordsight.errors import BadInput
+from wordsight.formats.manifests import PDF_ADVICE
 from wordsight.images import catalogue
 from wordsight.images.extract_step import fixed_versions, refused
 from wordsight.images.ingesting.loading import in_groups, load_all
@@ -52,9 +53,12 @@ def _listed(given: IngestInput, sync: Sync, repeats: Repeats) -> Iterator[tuple[
         sync.note(listed.values())
         yield listed, {number: image for number, image in group.items() if number not in fresh}
         is_empty = False
+    if given.pdfs:
+        given.notes.append(f"Passed over {given.pdfs:,} PDF{'s' * (given.pdfs > 1)}. {PDF_ADVICE}")
     if is_empty:
         name = given.params.source if given.is_address else given.path.name
-        raise BadInput(f"{name}: no image files found (.jpg, .png, .webp, .heic, .avif, .gif, .bmp or .tif).")
+        nothing = f"{name}: no image files found (.jpg, .png, .webp, .heic, .avif, .gif, .bmp or .tif)."
+        raise BadInput(" ".join([nothing, *given.notes]))
 
 
 def _rows_of(given: IngestInput, source_key: int, listed: list[Incoming]) -> list[Member | None]:

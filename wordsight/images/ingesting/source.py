@@ -18,7 +18,7 @@ from wordsight.jobs.run import Run
 from wordsight.schemas.base import ImageId, describe
 from wordsight.store import files
 from wordsight.store.incoming import Incoming
-from wordsight_client.folders import is_image_name
+from wordsight_client.folders import WITH_PDFS, is_image_name
 from wordsight_client.listings import LISTING_FOLDER, ListedFile
 
 _LISTING = TypeAdapter(list[tuple[str, Stamp, ImageId | None]])
@@ -30,6 +30,13 @@ class IngestInput:
     params: IngestParams
     notes: list[str] = field(default_factory=list)
     """What the source has to tell the user, once it has been read."""
+    pdfs: int = 0
+    """How many the source has passed over so far."""
+
+    def takes(self, name: str) -> bool:
+        """Whether a file of a folder, archive or prefix is an image. Ask once for each, since PDFs are counted."""
+        self.pdfs += not (is_image := is_image_name(name)) and is_image_name(name, WITH_PDFS)
+        return is_image
 
     @property
     def is_upload(self) -> bool:

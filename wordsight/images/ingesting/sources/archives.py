@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from wordsight.formats.archives import archive_images, is_archive
+from wordsight.formats.archives import archive_files, is_archive
 from wordsight.formats.sidecars import Sidecars
 from wordsight.images.ingesting.source import IngestInput, Source
 from wordsight.sources.addresses import without_secrets
@@ -14,11 +14,13 @@ from wordsight.store.incoming import Incoming
 def images(given: IngestInput) -> Iterator[Incoming]:
     unsent = dict(given.listed_files)
     with Sidecars(given.path, given.run.settings) as sidecars:
-        for name, content in archive_images(given.path, given.run.settings):
+        for name, content in archive_files(given.path, given.run.settings, given.takes):
             image = _described(name, sidecars.cells(name))
             image.stamp = listed.stamp if (listed := unsent.pop(name, None)) else None
             yield image.loaded(content)
-    yield from (Incoming(name, id=file.image_id, stamp=file.stamp) for name, file in unsent.items() if file.image_id)
+    for name, file in unsent.items():
+        if given.takes(name) and file.image_id:
+            yield Incoming(name, id=file.image_id, stamp=file.stamp)
 
 
 def _described(name: str, cells: dict[str, Any]) -> Incoming:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from wordsight.images.ingesting.source import IngestInput, Source
 from wordsight.store.incoming import Incoming
 from wordsight.store.sql import digest
-from wordsight_client.folders import is_image_name
 
 
 def images(given: IngestInput) -> Iterator[Incoming]:
@@ -17,7 +16,7 @@ def images(given: IngestInput) -> Iterator[Incoming]:
     settled_before = time.time() - 1
     for key, written_at in given.run.store.bucket(bucket).scan(prefix):
         name = key.rpartition("/")[2] if key == prefix else key.removeprefix(folder)
-        if (key == prefix or key.startswith(folder)) and is_image_name(name):
+        if (key == prefix or key.startswith(folder)) and given.takes(name):
             address = f"s3://{bucket}/{key}"
             yield Incoming(
                 name,
