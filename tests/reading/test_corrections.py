@@ -78,6 +78,7 @@ def test_the_differences_give_back_the_edited_words(edits):
         ("Joe’s", ["joe's", "joes", "joe"]),
         ("XK-42B", ["xk42b", "XK-42B", "42b"]),
         ("4,99€", ["4.99", "€4,99"]),
+        ("$1,250.00", ["1250", "1,250", "1250.00", "1.250,00"]),
         ("Room204", ["room 204"]),
         ("ＯＰＥＮ", ["open"]),
         ("東京駅前Hotel", ["東京", "駅", "東京駅", "hotel"]),
@@ -87,6 +88,9 @@ def test_a_word_is_found_however_it_is_typed(shown, queries):
     assert all(query_terms(query) and set(query_terms(query)) <= index_terms(shown) for query in queries)
 
 
-@pytest.mark.parametrize(("shown", "query"), [("cafeteria", "cafe"), ("4.99", "499"), ("東京", "京東"), ("101", "10")])
+@pytest.mark.parametrize(
+    ("shown", "query"),
+    [("cafeteria", "cafe"), ("4.99", "499"), ("東京", "京東"), ("101", "10"), ("1,250.50", "1250"), ("0.250", "0250")],
+)
 def test_another_word_is_not(shown, query):
     assert not set(query_terms(query)) <= index_terms(shown)

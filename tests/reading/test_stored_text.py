@@ -90,6 +90,13 @@ def test_word_search_ranks_filters_and_finds_second_readings(both_modes, client,
         client.search(word="%")
 
 
+def test_a_miss_suggests_a_backfill_only_if_images_are_unread(client, store, cli):
+    add_read(client, store, 1, "open")
+    client.add_image(jpeg(2), collection="yard")
+    assert "backfill" in cli("search", "--word", "shut").err
+    assert cli("search", "--word", "shut", "--collection", "shop").err.strip() == "No image here shows that."
+
+
 def test_a_plain_search_counts_the_words(client, store):
     cat = client.add_image(sample_photo("chelsea.png"), features=["siglip2"])
     says = add_read(client, store, 1, "The baklava")

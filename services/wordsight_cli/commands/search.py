@@ -7,7 +7,7 @@ import click
 
 from wordsight_cli.connection import connect
 from wordsight_cli.options import FILE, collection_option, json_option, where_option
-from wordsight_cli.output import print_rows
+from wordsight_cli.output import print_rows, wants_json
 
 
 def _vector(_context: click.Context, _option: click.Parameter, value: str | None) -> Any:
@@ -36,8 +36,13 @@ def command(text: str | None, **options: Any) -> None:
     nothing = f"No image here has this feature. Try `wordsight backfill --features {options['feature'] or 'siglip2'}`."
     if options["where"]:
         nothing = "No row that meets the conditions has this feature."
-    if options["word"]:
-        nothing = "No image here shows that. Images are read by `wordsight backfill --features text`."
     if options["image"] and not options["id"] and not re.fullmatch("[0-9a-f]{64}", options["image"]):
         options["id"] = options.pop("image")
-    print_rows(connect(brief=True).search(text, **options), ("score", "name", "id"), nothing)
+    client = connect(brief=True)
+    rows = client.search(text, **options)
+    if options["word"] and not rows and not wants_json():
+        searched = (found for found in client.collections() if options["collection"] in (None, found["name"]))
+        nothing = "No image here shows that."
+        if any(found["features"].get("text", 0) < found["images"] for found in searched):
+            nothing += " Some have not been read: run `wordsight backfill --features text`."
+    print_rows(rows, ("score", "name", "id"), nothing)

@@ -12,6 +12,8 @@ _UNSPACED_RUN = regex.compile(f"([{_UNSPACED}]+)")
 _PARTS = regex.compile(r"(?:[\p{L}\p{M}\p{N}]|(?<=\d)\.(?=\d))+")
 _DECIMAL_COMMA = regex.compile(r"(?<=\d),(?=\d)")
 _LETTERS_OR_DIGITS = regex.compile(r"[\p{L}\p{M}]{2,}|\d[\d.]*")
+_AMOUNT = regex.compile(r"([1-9]\d{0,2}(?:\.\d{3})+|\d+)(\.\d\d?)?")
+"""Its whole part and its fraction, once commas are points."""
 _WITHOUT_DECOMPOSITION = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "\u0131": "i", "æ": "ae", "œ": "oe"})
 _LONGEST_TERM = 100
 
@@ -40,4 +42,14 @@ def index_terms(text: str) -> set[str]:
     terms = set(query_terms(text))
     for parts, unspaced in _tokens(text):
         terms.update(parts[0] if unspaced else (*parts, *_LETTERS_OR_DIGITS.findall(" ".join(parts))))
+    terms.update([form for term in terms for form in _plainer_amounts(term)])
     return {term[:_LONGEST_TERM] for term in terms}
+
+
+def _plainer_amounts(term: str) -> list[str]:
+    """Without the marks between thousands, and without a fraction of zero: `1,250.00` is found by `1250`."""
+    if not (amount := _AMOUNT.fullmatch(term)):
+        return []
+    whole, fraction = amount[1], amount[2] or ""
+    endings = [fraction] if fraction.strip(".0") else [fraction, ""]
+    return [digits + ending for digits in (whole, whole.replace(".", "")) for ending in endings]
