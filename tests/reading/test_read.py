@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests.reading.pictures import page_of
 from tests.support.readings import png, sign
 from wordsight.errors import BadInput
 from wordsight.reading.drawing import draw_words
@@ -33,6 +34,11 @@ def test_boxes_lie_on_their_words_however_the_line_is_turned(client, turn):
     first, second = (np.array(word["box"][:2]) + np.array(word["box"][2:]) / 2 for word in words)
     direction = {0: (1, 0), 90: (0, -1), 180: (-1, 0)}[turn]
     assert (second - first) / 250 == pytest.approx(direction, abs=0.2)
+
+
+def test_a_doubtful_word_is_not_cut_at_its_underscore(client):
+    words = client.read(png(page_of(["WiFi: Tr0ub4dor_3"] * 7, (470, 396), step=48)), model="language")["words"]
+    assert [word["text"][-2:] for word in words] == ["i:", "_3"] * 7
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3, 4000), (4000, 3)])

@@ -13,6 +13,7 @@ from wordsight.reading.methods.lines import Line
 from wordsight.reading.models import Model
 from wordsight.reading.networks import Pixels
 from wordsight.reading.recognisers import Recogniser
+from wordsight.rerank.methods.beam import best_path
 
 _SURE = 0.97
 """A line is in doubt if any of its characters has less confidence than this."""
@@ -38,13 +39,23 @@ def read_lines(page: Image.Image, model: Model, detector: Detector, recogniser: 
         numbers = views.add([region for region, share in zip(regions, covered, strict=True) if share < 0.7], zoom)
         turns = views.best_turns(numbers, first_margin)
         lines += (first := views.read((number, turn, first_margin) for number, turn in turns.items()))
-        in_doubt = [line.region for line in first if not _is_sure(line)] if zoom == model.zooms[0] else []
-        lines += views.read((number, turns[number], margin) for number in in_doubt for margin in other_margins)
+        in_doubt = [line for line in first if not _is_sure(line)] if zoom == model.zooms[0] else []
+        lines += views.read(
+            (line.region, turns[line.region], margin)
+            for line in in_doubt
+            for margin in other_margins
+            if margin > first_margin or not _has_underscore(line)
+        )
     return lines
 
 
 def _is_sure(line: Line) -> bool:
     return min(line.confidences, default=0) >= _SURE
+
+
+def _has_underscore(line: Line) -> bool:
+    """It lies below the letters, so a tighter crop would cut it off and read a space."""
+    return any("_" in best_path(span.lattice) for span in line.spans)
 
 
 class _Views:
