@@ -90,6 +90,11 @@ def test_a_sure_word_stands_beside_a_doubtful_one(client):
     assert best(client, item(line)) == ["Hotol stock"]
 
 
+@pytest.mark.parametrize(("number", "word"), [("PIN 5010", "PIN SOLO"), ("8055", "BOSS"), ("Room 50", "Room SO")])
+def test_a_number_does_not_lose_to_a_word_for_being_no_word(client, number, word):
+    assert best(client, item({number: 0.7, word: 0.3}), item({word: 0.9, number: 0.1})) == [number, word]
+
+
 def test_a_model_trained_by_0_1_0_keeps_its_scores(client, store):
     coefficients = {"score": 0.66, "common": 0.9, "long_common": 0.8, "pieces": 0.3, "no_letters": 1.8, "listed": 0.9}
     save_reranker(store, "old", Combined(coefficients | {"code": 1.5, "stays_number": 0.6}), {})

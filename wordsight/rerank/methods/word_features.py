@@ -17,6 +17,7 @@ SURE = 0.95
 
 _STAYS_NUMBER, _SPACING, _WORD_COUNT, _LISTED = range(len(FEATURES), len(WORD_FEATURES))
 _LISTED_SPACING_GAIN = 1.5
+_COMMON_ZIPF = 3.0
 
 Split = list[list[str]]
 """The words of each reading of a list."""
@@ -39,7 +40,8 @@ def of_changes(lists: Sequence[tuple[Readings, Split]], language: Language, lexi
             if change.only_moves_spaces:
                 row[_SPACING] += _LISTED_SPACING_GAIN * gains_listing or language.spacing_gain(old, new)
             elif not change.shortens_number:
-                row[: len(FEATURES)] += described[new] - described[old]
+                if listed[new] or not _turns_number_into_word(old, new, language):
+                    row[: len(FEATURES)] += described[new] - described[old]
                 row[_STAYS_NUMBER] -= _is_number(old) and not _is_number(new)
                 row[_WORD_COUNT] += change.changes_word_count
     return results
@@ -69,6 +71,12 @@ def of_means(lists: Sequence[tuple[Readings, Split]], language: Language, lexico
 
 def _is_listed(words: list[str], lexicon: Lexicon) -> bool:
     return bool(lexicon) and all(word in lexicon for word in words)
+
+
+def _turns_number_into_word(old: str, new: str, language: Language) -> bool:
+    """That `SOLO` is a common word is no evidence against `5010`."""
+    word = "".join(runs(new))
+    return _is_number(old) and word.isalpha() and language.zipf(word) >= _COMMON_ZIPF
 
 
 def _is_number(text: str) -> bool:
