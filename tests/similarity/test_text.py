@@ -144,11 +144,56 @@ def test_a_number_in_words_is_read_back(lang, number):
         ("这个产品含有坚果。", "这个产品不含坚果。"),
         ("この製品はナッツを含みます。", "この製品はナッツを含みません。"),
         ("هذا المنتج يحتوي على مكسرات", "هذا المنتج لا يحتوي على مكسرات"),
+        ("결제가 됐어요", "결제가 안 됐어요"),
+        ("로그인이 돼요", "로그인이 안돼요"),
+        ("결제가 됐어요", "결제가 되지 않았어요"),
+        ("환불을 받았습니다", "환불을 받지 못했습니다"),
+        ("支払いが完了しました", "支払いが完了しませんでした"),
+        ("Η πληρωμή ολοκληρώθηκε", "Η πληρωμή δεν ολοκληρώθηκε"),
+        ("המשלוח התקבל", "המשלוח לא התקבל"),
     ],
 )
 def test_negation_is_seen_within_and_across_languages(affirmed, denied):
     assert distance("negation", affirmed, denied) == distance("negation", "It is so.", denied) == 1
     assert distance("negation", affirmed, "It is so.") == distance("negation", denied, "It is not so.") == 0
+
+
+@pytest.mark.parametrize(
+    ("affirmed", "denied"),
+    [
+        ("Оплата пройшла", "Оплата не пройшла"),
+        ("Плащането мина", "Плащането не мина"),
+        ("Посылка доставлена", "Посылка не доставлена"),
+        ("付款成功了", "付款没成功"),
+        ("भुगतान हुआ", "भुगतान नहीं हुआ"),
+        ("পেমেন্ট হয়েছে", "পেমেন্ট হয়নি"),
+        ("پرداخت انجام شد", "پرداخت انجام نشد"),
+        ("ادائیگی ہوئی", "ادائیگی نہیں ہوئی"),
+        ("الشحنة مكتملة", "الشحنة ليست مكتملة"),
+        ("Zásilka dorazila", "Zásilka nedorazila"),
+        ("I cannot log in. The payment went through.", "I cannot log in. The payment did not go through."),
+        ("I can't log in and the parcel has arrived", "I cannot log in and the parcel has not arrived"),
+        ("The screen works. The fan does not spin.", "The screen does not work. The fan spins."),
+        ("I cannot log in. The payment went through.", "No puedo iniciar sesión. El pago no se ha realizado."),
+    ],
+)
+def test_a_negation_counts_among_rare_words_and_beside_another(affirmed, denied):
+    assert distance("negation", affirmed, denied) == 1
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("My parcel has not arrived", "Mon colis n'est pas arrivé"),
+        ("I cannot log in. The payment went through.", "The payment has gone through, but I can't log in."),
+        ("I cannot log in. The payment went through.", "No puedo iniciar sesión. El pago se ha realizado."),
+        ("It has no sugar and salt", "It has no salt and sugar"),
+        ("The man is not, in my view, guilty", "In my view the man is not guilty"),
+        ("There is no cat and dog playing in the garden", "There is no dog or cat playing in a garden"),
+    ],
+)
+def test_the_same_negation_is_no_conflict(first, second):
+    assert distance("negation", first, second) == 0
 
 
 def test_a_language_without_negating_words_in_the_table_is_not_taken_to_affirm():

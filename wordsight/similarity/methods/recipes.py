@@ -13,7 +13,7 @@ from wordsight.similarity.methods.blend import Blend
 from wordsight.similarity.methods.signals import Scale
 
 COEFFICIENTS = Path(__file__).with_name("coefficients.json")
-METHOD = 2
+METHOD = 3
 """Raise it when a change to the signals changes scores."""
 FIRST_METHOD = 1
 """Of models trained with 0.1.0: texts as they are written, tokens of equal weight, and numbers as digits."""

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import regex
+
 from wordsight.words.methods.language import language_votes
 
 _CLOSE = 0.75
@@ -10,6 +12,20 @@ _CLOSE = 0.75
 _KNOWN_VOTES_A_WORD = 90
 _CLEAR_LEAD = 100
 """Votes a word."""
+_SCRIPTS = {
+    regex.compile(rf"\p{{{script}}}"): tuple(langs.split())
+    for script, langs in {
+        "Arabic": "ar fa ur",
+        "Bengali": "bn",
+        "Cyrillic": "ru uk bg",
+        "Devanagari": "hi",
+        "Greek": "el",
+        "Hangul": "ko",
+        "Hebrew": "he",
+    }.items()
+}
+_KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
+_HAN = regex.compile(r"\p{Han}")
 
 
 class Languages(NamedTuple):
@@ -23,9 +39,26 @@ class Languages(NamedTuple):
 def languages_of(words: Sequence[str]) -> Languages:
     words = [word for word in words if not word[:1].isdigit()]
     votes = {lang: total / len(words) for lang, total in language_votes(words).items() if total}
+    of_script = _languages_of_script(words)
+    if of_script:
+        votes = {lang: votes.get(lang, 0) for lang in of_script}
+    if len(of_script) == 1:
+        votes = {lang: max(own, _CLEAR_LEAD) for lang, own in votes.items()}
     ranked = sorted(votes, key=votes.__getitem__, reverse=True)[:3]
     likely = tuple(lang for lang in ranked if votes[lang] >= _CLOSE * votes[ranked[0]]) or ("en",)
     return Languages(likely, votes.get(likely[0], 0) >= _KNOWN_VOTES_A_WORD, votes)
+
+
+def _languages_of_script(words: Sequence[str]) -> tuple[str, ...]:
+    """Those written in the script of most words, unless it is Latin. A short text may have no common word to go by."""
+    initials = "".join(word[:1] for word in words)
+    if initials.isascii():
+        return ()
+    kana, han = len(_KANA.findall(initials)), len(_HAN.findall(initials))
+    if 2 * (kana + han) > len(initials):
+        # Chinese borrows the odd kana, as in の.
+        return ("ja",) if 8 * kana > han else ("zh", "ja")
+    return next((langs for script, langs in _SCRIPTS.items() if 2 * len(script.findall(initials)) > len(initials)), ())
 
 
 def language_difference(first: Languages, second: Languages) -> float:

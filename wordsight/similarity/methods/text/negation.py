@@ -1,11 +1,14 @@
 """Whether one text denies what the other affirms, from each language's negating words."""
 
+from collections.abc import Collection
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import regex
 
 from wordsight.similarity.methods.text.languages import Languages
+from wordsight.similarity.methods.text.wording import spelling_distance
 
 _SLAVIC = r"ne|nije\w*|nis[aimut]\w*|nem[ao]\w*|neć\w+|nikad\w*|ništa|nitko|niko|bez"
 _NORDIC = r"ikke|inte|ej|ingen|intet|inget|inga|ingenting|aldri|aldrig|uden|uten|utan"
@@ -32,7 +35,7 @@ _NEGATORS = {
     "id": _MALAY,
     "it": r"non(?! solo)|no|nessun\w*|niente|nulla|senza|né|neanche|nemmeno",
     "ja": r"\w*?(?:(?<![少危])な(?:い|かっ|く)|ません|無[いくし]|なし|[らわかさせれえ]ず)\w*",
-    "ko": r"안|못\w*|\w*(?:않|없|아니|아닙|아닌|마세요|마십시오)\w*",
+    "ko": r"안|안[돼됐되된됩됨와왔옴해했함]\w*|못\w*|\w*(?:않|없|아니|아닙|아닌|마세요|마십시오)\w*",
     "lt": r"ne(?!s\b|t\b)\w*|nėra|niek\w+|be",
     "lv": r"ne(?!dēļ)\w*|nav|bez",
     "ms": _MALAY,
@@ -61,6 +64,11 @@ _IMPLIED = regex.compile(
 """Words that may say the same as a negation: "unsafe", "sugar-free", "fails to"."""
 _IMPLIED_WEIGHT = 0.5
 _CLAUSE = regex.compile(r"[^.,;:!?。，、；！？،]+(?:\. ?\d[^.,;:!?]*)?")
+_SENTENCE_END = regex.compile(r"[.!?] |[。！？]")
+_BUT = frozenset({"but", "because", "pero", "porque", "aber", "weil", "mais", "ma", "mas", "maar", "ale", "но"})
+_SAME_CLAUSE = 0.35
+"""The most `spelling_distance` between two wordings of one clause."""
+_MOST_COMPARISONS = 400
 
 
 class Negations(NamedTuple):
@@ -70,25 +78,78 @@ class Negations(NamedTuple):
     possible: int
     """Those too that are negated in another language that the text may be in."""
     implied: frozenset[str]
+    text: str
+    """In lower case."""
+    languages: Languages
 
 
 def negations(text: str, languages: Languages) -> Negations:
-    clauses = _CLAUSE.findall(text.casefold())
+    text = text.casefold()
     own, *others = (_NEGATORS.get(lang) for lang in languages.likely)
     certain = possible = 0
-    for clause in clauses:
+    for clause in _CLAUSE.findall(text):
         if _has(own, clause):
             certain += 1
         elif any(_has(other, clause) for other in others) or not (own and (languages.is_known or clause.isascii())):
             possible += 1
-    return Negations(certain, certain + possible, frozenset(_IMPLIED.findall(text.casefold())))
+    return Negations(certain, certain + possible, frozenset(_IMPLIED.findall(text)), text, languages)
 
 
-def negation_distance(first: Negations, second: Negations) -> float:
-    """1 if only one text is negated. If both are, a difference in their counts is weaker evidence, and weighs less."""
+def negation_distance(first: Negations, second: Negations, conjunctions: Collection[str], same_language: bool) -> float:
+    """1 if only one text is negated, or only one wording of a clause or sentence that both have."""
+    distance = _surplus(first, second)
+    if distance == 1 or not (first.possible or second.possible):
+        return distance
+    if same_language:
+        ours, theirs = (_short_clauses(own.text, conjunctions) for own in (first, second))
+        return max(distance, _denial(first, ours, second, theirs), _denial(second, theirs, first, ours))
+    # A translation keeps the order of its sentences.
+    sentences = [_SENTENCE_END.split(own.text.rstrip("。！？")) for own in (first, second)]
+    if not distance or len(sentences[0]) != len(sentences[1]):
+        return distance
+    return max(
+        _surplus(negations(one, first.languages), negations(other, second.languages))
+        for one, other in zip(*sentences, strict=True)
+    )
+
+
+def _surplus(first: Negations, second: Negations) -> float:
+    """1 if only one is negated. If both are, a difference in their counts is weaker evidence, and weighs less."""
     fewer, more = sorted((first, second), key=lambda own: own.certain)
     surplus = max(more.certain - fewer.possible, 0) / max(more.certain, 1) ** 2
     return surplus * (_IMPLIED_WEIGHT if fewer.implied - more.implied else 1)
+
+
+def _short_clauses(text: str, conjunctions: Collection[str]) -> set[str]:
+    """Cut at "and" and "but" as well as at punctuation."""
+    marked = " ".join("," if word in conjunctions or word in _BUT else word for word in text.split())
+    return {clause.strip() for clause in _CLAUSE.findall(marked)} - {""}
+
+
+def _denial(denying: Negations, ours: set[str], other: Negations, theirs: set[str]) -> float:
+    """Whether a negated clause of `ours` and one of `theirs` that is not negated are each other's closest."""
+    ours, theirs = ours - theirs, theirs - ours
+    if not 0 < len(ours) * len(theirs) <= _MOST_COMPARISONS:
+        return 0.0
+    is_guessed = denying.languages.is_known or denying.text.isascii()
+    found = 0.0
+    for clause, lang in product(ours, denying.languages.likely[:1] if is_guessed else _NEGATORS):
+        if not _has(_NEGATORS.get(lang), clause):
+            continue
+        closest = _closest(clause, theirs)
+        rest = " ".join(_compiled(_NEGATORS[lang]).sub("", clause).split())
+        if (
+            min(spelling_distance(clause, closest), spelling_distance(rest, closest)) <= _SAME_CLAUSE
+            and _closest(closest, ours) == clause
+            and not any(_has(_NEGATORS.get(own), closest) for own in (lang, *other.languages.likely))
+        ):
+            is_implied = set(_IMPLIED.findall(closest)) - set(_IMPLIED.findall(clause))
+            found = max(found, _IMPLIED_WEIGHT if is_implied else 1.0)
+    return found
+
+
+def _closest(clause: str, candidates: set[str]) -> str:
+    return min(candidates, key=lambda candidate: (spelling_distance(clause, candidate), candidate))
 
 
 def _has(words: str | None, clause: str) -> bool:

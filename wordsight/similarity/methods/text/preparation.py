@@ -52,8 +52,9 @@ def prepare_pairs(pairs: Sequence[Pair], tokenize: Tokenize) -> list[PreparedPai
     for one, other in ((cleaned[first], cleaned[second]) for first, second in pairs):
         first, second = analysed(recaser.recase(one, other)), analysed(recaser.recase(other, one))
         apart = language_difference(first.languages, second.languages)
+        same_language = apart < 0.5
         matched = numbers.match_numbers(first.quantities, second.quantities)
-        respelled = numbers.spelled_alike((first.text, second.text), matched.equal, same_language=apart < 0.5)
+        respelled = numbers.spelled_alike((first.text, second.text), matched.equal, same_language)
         distances = {LANGUAGES: apart, "numbers": matched.different, "missing numbers": matched.missing}
         if respelled != (first.text, second.text):
             first, second = map(analysed, respelled)
@@ -63,7 +64,7 @@ def prepare_pairs(pairs: Sequence[Pair], tokenize: Tokenize) -> list[PreparedPai
         conjunctions = cldr.conjunctions(first.languages.likely[0]) | cldr.conjunctions(second.languages.likely[0])
         distances |= {
             "spelling": wording.spelling_distance(first.text, second.text),
-            "negation": negation.negation_distance(first.negations, second.negations),
+            "negation": negation.negation_distance(first.negations, second.negations, conjunctions, same_language),
             "roles": float(wording.roles_are_swapped(first.words, second.words, conjunctions)),
         }
         prepared.append(PreparedPair(first.text, second.text, distances, () if first is second else matched.equal))
