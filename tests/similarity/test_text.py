@@ -80,6 +80,9 @@ EQUAL = [
     ("5 miles", "8 km"),
     ("20 °C", "68°F"),
     ("5%", "five percent"),
+    ("5000 mAh", "5 Ah"),
+    ("1 Gbps", "1000 Mbps"),
+    ("-20,50 €", "20,50- €"),
 ]
 UNEQUAL = [
     ("1.5", "15"),
@@ -93,6 +96,27 @@ UNEQUAL = [
     ("one", "two"),
     ("5 million", "5 billion"),
     ("1" * 40 + "2", "1" * 40 + "3"),
+    ("50 ml", "50 g"),
+    ("5 kg", "5 m"),
+    ("65 W", "65 V"),
+    ("10 A", "10 mA"),
+    ("5000 mAh", "5000 Ah"),
+    ("100 Mbps", "100 Gbps"),
+    ("$50", "€50"),
+    ("50 €", "50 £"),
+    ("USD 500", "500 CAD"),
+    ("50 dollars", "50 euros"),
+    ("50 cents", "50 dollars"),
+    ("10%", "$10"),
+    ("5 pm", "5 am"),
+    ("5:30 p.m.", "5:30 a.m."),
+    ("20,50- €", "20,50 €"),
+    ("<5 kg", ">5 kg"),
+    ("under $5", "more than $5"),
+    ("version 2.10", "version 2.1"),
+    ("v2.10", "v2.1"),
+    ("A-1001", "B-1001"),
+    ("seat 12C", "seat 12D"),
 ]
 
 
@@ -118,10 +142,44 @@ def test_unequal_values_conflict(first, second):
         ("It closes at 3 p.m.", "Es schließt um 15:00 Uhr."),
         ("I have 35,000 yuan.", "我有3万5000元。"),
         ("The road is 5000 m long.", "Длина дороги пять километров."),
+        ("I was charged 1,299.00 euros", "On m'a facturé 1 299,00 euros"),
+        ("It costs $50.", "Cuesta 50 dólares."),
+        ("It costs $0.50.", "It costs 50 cents."),
+        ("It costs £5.", "It costs 5 pounds."),
+        ("It costs US$5.", "It costs 5 USD."),
+        ("It costs €5.", "Es kostet 5 Euro."),
+        ("It is 5 metres long.", "La mesa mide 5 m de largo."),
+        ("It goes 50 mph.", "It goes 50 miles an hour."),
+        ("It rose from 3% to 5%.", "Ha subido de 3 a 5 por ciento."),
+        ("It closes at 5 pm.", "Le magasin ferme à 17 h."),
+        ("It holds 50 ml.", "It holds 50."),
+        ("It holds 50 ml.", "It holds 50 drams."),
+        ("It weighs <5 kg.", "It weighs no more than 5 kg."),
+        ("The F-16 flies.", "The F16 flies."),
     ],
 )
 def test_translations_have_the_same_numbers(first, second):
     assert distance("numbers", first, second) == distance("missing numbers", first, second) == 0
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("Pedí una silla", "Pedí dos sillas"),
+        ("Pedí dos sillas", "Pedí tres sillas"),
+        ("Pedí dos sillas", "I ordered three chairs"),
+        ("We live on the first floor", "We live on the second floor"),
+    ],
+)
+def test_a_doubtful_number_word_counts_where_another_stands_in_its_place(first, second):
+    assert distance("numbers", first, second) == 1
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [("Python 3.10", "Python 3.1"), ("Order 00123", "Order 123"), ("in version 2.10", "in 2.1")]
+)
+def test_zeros_that_may_belong_to_a_label_are_kept(first, second):
+    assert prepared(first, second)[:2] == (first, second)
 
 
 @given(st.sampled_from(["en", "es", "de", "fr", "pt", "nl", "ru", "pl", "tr", "id"]), st.integers(2, 99_999))

@@ -9,7 +9,9 @@ from itertools import product
 from typing import NamedTuple
 
 from wordsight.similarity.methods.text.cleaning import edited
+from wordsight.similarity.methods.text.marks import may_be_a_label
 from wordsight.similarity.methods.text.quantities import Quantity
+from wordsight.similarity.methods.text.units import Unit, may_be_alike
 
 _DIGITS = re.compile(r"\d+(?:[.,٫٬]\d+)*")
 _ROUNDING = Decimal("0.015")
@@ -25,7 +27,7 @@ class NumberMatch(NamedTuple):
     """The share of numbers beyond those, which only one text has."""
 
 
-def match_numbers(first: Sequence[Quantity], second: Sequence[Quantity]) -> NumberMatch:
+def match_numbers(first: Sequence[Quantity], second: Sequence[Quantity], same_language: bool) -> NumberMatch:
     ours, theirs = (dict.fromkeys(sorted(side, key=lambda own: not own.is_certain)) for side in (first, second))
     equal = []
     for one, other in _written_alike(list(ours), list(theirs)):
@@ -37,38 +39,51 @@ def match_numbers(first: Sequence[Quantity], second: Sequence[Quantity]) -> Numb
                 equal.append((one, other))
                 del ours[one], theirs[other]
     fewer, more = sorted(sum(own.is_certain for own in side) for side in (ours, theirs))
-    # "One" or "un" is a number after all where the other text has another in its place.
-    ones = max(
-        sum(own.values == {1} for own in side) * (not any(o.is_certain for o in side)) for side in (ours, theirs)
+    # A doubtful word such as "one" or "un" is a number after all where the other text has another in its place.
+    doubtful = max(
+        sum(own.values == {1} or not own.is_ordinal for own in side) * (not any(own.is_certain for own in side))
+        for side in (ours, theirs)
     )
-    different = min(fewer + ones, more)
+    different = min(fewer + doubtful, more)
+    places = [{own.word_before for own in side if not own.is_certain} for side in (ours, theirs)]
+    is_replaced = same_language and bool(places[0] & places[1])
     count = max(more + sum(one.is_certain or other.is_certain for one, other in equal), 1)
-    return NumberMatch(equal, float(different > 0), (more - different) / count)
+    return NumberMatch(equal, float(different > 0 or is_replaced), (more - different) / count)
 
 
 def _written_alike(first: list[Quantity], second: list[Quantity]) -> Iterator[tuple[Quantity, Quantity]]:
-    """Quantities of the same values and unit, in the order of the texts, without comparing all with all."""
+    """Quantities of the same values, units and marks, in the order of the texts, without comparing all with all."""
     waiting: dict[Hashable, deque[Quantity]] = defaultdict(deque)
     for other in second:
-        waiting[other.values, other.unit].append(other)
-    return ((one, queue.popleft()) for one in first if (queue := waiting.get((one.values, one.unit))))
+        waiting[other.values, other.units, other.marks].append(other)
+    return ((one, queue.popleft()) for one in first if (queue := waiting.get((one.values, one.units, one.marks))))
 
 
 def _agree(one: Quantity, other: Quantity) -> bool:
-    if not _converts(one, other):
+    """A missing or unknown unit agrees with any."""
+    if one.marks.contradict(other.marks):
+        return False
+    if not (one.units and other.units):
         return bool(one.values & other.values)
-    assert one.unit and other.unit
-    ratio = (one.unit.size / other.unit.size).normalize()
-    slack = 0 if ratio.as_tuple().digits == (1,) or one.unit.dimension == "duration" else _ROUNDING
-    ours, theirs = (
-        [(value + unit.offset) * unit.size for value in own.values]
-        for own, unit in ((one, one.unit), (other, other.unit))
+    if comparable := _comparable_units(one, other):
+        return any(_same_amount(one.values, ours, other.values, theirs) for ours, theirs in comparable)
+    return bool(one.values & other.values) and any(may_be_alike(*pair) for pair in product(one.units, other.units))
+
+
+def _comparable_units(one: Quantity, other: Quantity) -> list[tuple[Unit, Unit]]:
+    return [(ours, theirs) for ours in one.units for theirs in other.units if ours.dimension == theirs.dimension]
+
+
+def _same_amount(ours: frozenset[Decimal], our_unit: Unit, theirs: frozenset[Decimal], their_unit: Unit) -> bool:
+    if (our_unit.size, our_unit.offset) == (their_unit.size, their_unit.offset):
+        return bool(ours & theirs)
+    ratio = (our_unit.size / their_unit.size).normalize()
+    slack = 0 if ratio.as_tuple().digits == (1,) or our_unit.dimension == "duration" else _ROUNDING
+    amounts = (
+        [(value + unit.offset) * unit.size for value in values]
+        for values, unit in ((ours, our_unit), (theirs, their_unit))
     )
-    return any(abs(a - b) <= slack * max(abs(a), abs(b)) for a, b in product(ours, theirs))
-
-
-def _converts(one: Quantity, other: Quantity) -> bool:
-    return bool(one.unit and other.unit and one.unit != other.unit and one.unit.dimension == other.unit.dimension)
+    return any(abs(a - b) <= slack * max(abs(a), abs(b)) for a, b in product(*amounts))
 
 
 def spelled_alike(
@@ -77,7 +92,17 @@ def spelled_alike(
     """Writes equal quantities in one way, digits before words, so that the encoder sees no difference in them."""
     edits: tuple[list[tuple[int, int, str]], ...] = ([], [])
     for pair in equal:
-        with_units = _converts(*pair) or (same_language and pair[0].unit == pair[1].unit)
+        has_same_value = bool(pair[0].values & pair[1].values)
+        with_units = (
+            all(own.unit_end > own.end for own in pair)
+            and any(not unit.is_money for unit, _ in _comparable_units(*pair))
+            and (same_language or not has_same_value)
+        )
+        is_label = any(
+            not own.units and may_be_a_label(text, own.start, own.end) for text, own in zip(texts, pair, strict=True)
+        )
+        if is_label or not (with_units or has_same_value):
+            continue
         spans = [(own.start, own.unit_end if with_units else own.end) for own in pair]
         spellings = [text[start:end] for text, (start, end) in zip(texts, spans, strict=True)]
         in_digits = [spelling for spelling in spellings if any(map(str.isdecimal, spelling))]

@@ -53,12 +53,12 @@ def prepare_pairs(pairs: Sequence[Pair], tokenize: Tokenize) -> list[PreparedPai
         first, second = analysed(recaser.recase(one, other)), analysed(recaser.recase(other, one))
         apart = language_difference(first.languages, second.languages)
         same_language = apart < 0.5
-        matched = numbers.match_numbers(first.quantities, second.quantities)
+        matched = numbers.match_numbers(first.quantities, second.quantities, same_language)
         respelled = numbers.spelled_alike((first.text, second.text), matched.equal, same_language)
         distances = {LANGUAGES: apart, "numbers": matched.different, "missing numbers": matched.missing}
         if respelled != (first.text, second.text):
             first, second = map(analysed, respelled)
-            matched = numbers.match_numbers(first.quantities, second.quantities)
+            matched = numbers.match_numbers(first.quantities, second.quantities, same_language)
         if one.upper() == other.upper() or first.text.casefold() == second.text.casefold():
             second, distances = first, dict.fromkeys(distances, 0.0)
         conjunctions = cldr.conjunctions(first.languages.likely[0]) | cldr.conjunctions(second.languages.likely[0])

@@ -8,18 +8,23 @@ from typing import NamedTuple
 import regex
 
 from wordsight.similarity.methods.text import cldr
-from wordsight.similarity.methods.text.cldr import Unit
+from wordsight.similarity.methods.text.marks import Marks, marks_around
 from wordsight.similarity.methods.text.numerals import NUMERAL, numeral_values
+from wordsight.similarity.methods.text.units import Unit, units
 
 _TOKEN = regex.compile(
     rf"({NUMERAL})|\p{{Han}}|\p{{Katakana}}[\p{{Katakana}}ー]*|[\p{{L}}\p{{M}}--\p{{Han}}]+|[%°/]", regex.V1
 )
 _MINUS_SIGN = regex.compile(r"(?<![\w)%°/+-]|\d )[-−–]\p{Sc}?$|(?<=[\p{Han}\p{Hiragana}])[-−]$")
+_TRAILING_MINUS = regex.compile(r"(?<=\d[.,]\d\d)[-−](?=$|[ .,;)](?!\d))|(?<=\d)[-−](?= ?\p{Sc}(?! ?\d))")
+"""As on a bank statement: "20,50- €"."""
+_MONEY_BEFORE = regex.compile(r"(?r)(?:\b[A-Z]{3}|(?:\b[A-Z]{1,2})?\p{Sc}) ?-?")
+_MONEY_AFTER = regex.compile(r" ?(\p{Sc})(?!\d)")
 _AT_LEAST = frozenset({"al", "au", "du", "lo", "ao", "pelo"})
 """Before the Romance words for "minus", these make "at least"."""
 _ABBREVIATED_SCALES = {"k": 10**3, "mn": 10**6, "bn": 10**9}
 _MONEY_SCALES = {"m": 10**6, "b": 10**9}
-_AFTERNOON = regex.compile(r" ?p\.?m\b", regex.I)
+_HALF_OF_DAY = regex.compile(r" ?([ap])\.?m\b", regex.I)
 _LONGEST_PHRASE = 4
 _SHORTEST_COMPOUND = 9
 
@@ -31,9 +36,13 @@ class Quantity(NamedTuple):
     unit_end: int
     values: frozenset[Decimal]
     """Several, if its spelling is ambiguous."""
-    unit: Unit | None
+    units: frozenset[Unit]
+    """Several for "pounds" or "$", and none if it has no known unit."""
     is_certain: bool
     """False for a word that may well be no number: "one", "un", "second"."""
+    marks: Marks
+    word_before: str
+    is_ordinal: bool = False
 
 
 class _Token(NamedTuple):
@@ -81,7 +90,8 @@ class _Reader:
                     )
                 for phrase, after in self._phrases(at):
                     if phrase in words.ordinals:
-                        return self._complete(at, after, {Decimal(words.ordinals[phrase])}, is_certain=False)
+                        ordinal, after = self._complete(at, after, {Decimal(words.ordinals[phrase])}, is_certain=False)
+                        return ordinal._replace(is_ordinal=True), after
         return None, at + 1
 
     def _compose(self, at: int, words: cldr.NumberWords, parts: list[Decimal]) -> tuple[Decimal, int]:
@@ -111,16 +121,35 @@ class _Reader:
         suffix = self._tokens[after] if after < len(self._tokens) and self._follows(after) else None
         if suffix and (scale := _ABBREVIATED_SCALES.get(suffix.text) or (is_money and _MONEY_SCALES.get(suffix.text))):
             values, end, after = {value * scale for value in values}, suffix.end, after + 1
-        elif _AFTERNOON.match(self._text, end) and max(values) < 12:
+        elif (half := _HALF_OF_DAY.match(self._text, end)) and half[1] in "pP" and max(values) < 12:
             values |= {value + 12 for value in values}
         if (signed := self._start_of_sign(at)) is not None:
             start, values = signed, {value.copy_negate() for value in values}
-        following = self._phrases(after) if after < len(self._tokens) and self._follows(after) else ()
-        for phrase, unit_after in following:
-            if unit := cldr.units(self._langs[0]).get(phrase) or cldr.units("en").get(phrase):
-                unit_end = self._tokens[unit_after - 1].end
-                return Quantity(start, end, unit_end, frozenset(values), unit, is_certain), unit_after
-        return Quantity(start, end, end, frozenset(values), None, is_certain), after
+        elif _TRAILING_MINUS.match(self._text, end):
+            end, values = end + 1, {value.copy_negate() for value in values}
+        found, unit_end, after = self._units(self._tokens[at].start, end, after)
+        marks, before = marks_around(self._text, start, end), self._tokens[at - 1].text if at else ""
+        return Quantity(start, end, unit_end, frozenset(values), found, is_certain, marks, before), after
+
+    def _units(self, start: int, end: int, after: int) -> tuple[frozenset[Unit], int, int]:
+        """Of the number in that span: its unit's readings, where the unit ends, and the position after it."""
+        known = units(self._langs[0])
+        if before := _MONEY_BEFORE.match(self._text, max(start - 8, 0), start):
+            symbol = before[0].rstrip(" -").casefold()
+            readings = known.get(symbol) or known.get(symbol[-1] * (not symbol.isalpha()), ())
+            # In "5 € 10 kg" the sign belongs to the number before.
+            is_ours = not self._text[max(before.start() - 2, 0) : before.start()].strip()[-1:].isdigit()
+            if (money := frozenset(unit for unit in readings if unit.is_money)) and (is_ours or before[0][-1] != " "):
+                return money, end, after
+        if sign := _MONEY_AFTER.match(self._text, end):
+            return known.get(sign[1], frozenset()), end, after
+        if half := _HALF_OF_DAY.match(self._text, end):
+            return known.get(f"{half[1].lower()}m", frozenset()), end, after
+        for phrase, unit_after in self._phrases(after) if after < len(self._tokens) and self._follows(after) else ():
+            unit_end = self._tokens[unit_after - 1].end
+            if found := known.get(self._text[self._tokens[after].start : unit_end]) or known.get(phrase):
+                return found, unit_end, unit_after
+        return frozenset(), end, after
 
     def _start_of_sign(self, at: int) -> int | None:
         start = self._tokens[at].start
