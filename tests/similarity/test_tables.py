@@ -63,6 +63,13 @@ def test_more_copies_than_neighbours_leave_one(cli, tmp_path):
     assert (tmp_path / "out.txt").read_text().splitlines() == [copies[0], "Taxes rose, again."]
 
 
+def test_a_cell_of_nothing_but_markup_is_blank(cli, tmp_path, both_modes):
+    (path := tmp_path / "t.csv").write_text("id,text\n1,<p>&nbsp;</p>\n2,<p>&nbsp;</p>\n3,<br>\n4,Oak table\n5,Tea\n")
+    ran = cli("match", path, "--unique", tmp_path / "out.csv", "--json")
+    assert not ran.lines and "line 2 (1), line 3 (2), line 4 (3)" in ran.err
+    assert saved(tmp_path / "out.csv") == saved(path)
+
+
 def test_a_text_is_not_dropped_for_being_like_one_that_was():
     assert duplicates_of_earlier(np.array([[1, 2], [0, 1]]), 4).tolist() == [False, True, False, False]
 

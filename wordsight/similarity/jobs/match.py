@@ -16,6 +16,7 @@ from wordsight.jobs.kind import Kind
 from wordsight.jobs.run import Run
 from wordsight.similarity.matcher import Matcher
 from wordsight.similarity.methods.matching import best_for_each, clusters
+from wordsight.similarity.methods.text.cleaning import visible
 from wordsight.similarity.models import choose
 from wordsight.similarity.schemas import MatchParams
 
@@ -33,7 +34,7 @@ class Texts:
         numbers: dict[str, int] = {}
         rows, self.blank = [], []
         for row in self.table:
-            if text := text_of(self.table, row):
+            if visible(text := text_of(self.table, row)):
                 rows.append((row.line, numbers.setdefault(text, len(numbers))))
             else:
                 self.blank.append(row_name(row))

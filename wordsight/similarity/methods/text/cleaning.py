@@ -20,13 +20,18 @@ _SPACE_BEFORE_STOP = re.compile(r" (?=[.,!?;:](?: |$))")
 
 def clean(text: str) -> str:
     """The text that a reader would see. One that is nothing but markup stays as it is."""
+    return visible(text) or text
+
+
+def visible(text: str) -> str:
+    """Empty for a text that is nothing but markup."""
     seen = text
     if "<" in text and _SIGN_OF_HTML.search(text):
         seen = _TAG.sub(lambda tag: "" if tag[1].lower() in _WITHIN_WORDS else " ", _UNSEEN.sub(" ", text))
     seen = _ENTITY.sub(lambda entity: html.unescape(entity[0]) if len(entity[0]) < 40 else entity[0], seen)
     seen = _MARKDOWN.sub(lambda marked: marked[marked.lastindex or 0], seen)
     seen = " ".join(unicodedata.normalize("NFC", seen).translate(_PLAIN_MARKS).split())
-    return _SPACE_BEFORE_STOP.sub("", seen) or text
+    return _SPACE_BEFORE_STOP.sub("", seen)
 
 
 def edited(text: str, edits: Iterable[tuple[int, int, str]]) -> str:

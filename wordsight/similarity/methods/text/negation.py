@@ -68,6 +68,7 @@ _SENTENCE_END = regex.compile(r"[.!?] |[。！？]")
 _BUT = frozenset({"but", "because", "pero", "porque", "aber", "weil", "mais", "ma", "mas", "maar", "ale", "но"})
 _SAME_CLAUSE = 0.35
 """The most `spelling_distance` between two wordings of one clause."""
+_RELATED_CLAUSE = 0.45
 _MOST_COMPARISONS = 400
 
 
@@ -130,6 +131,13 @@ def _denial(denying: Negations, ours: set[str], other: Negations, theirs: set[st
     """Whether a negated clause of `ours` and one of `theirs` that is not negated are each other's closest."""
     ours, theirs = ours - theirs, theirs - ours
     if not 0 < len(ours) * len(theirs) <= _MOST_COMPARISONS:
+        return 0.0
+    # A negation with no counterpart may be the same one, in a sentence that is cut elsewhere.
+    if denying.certain <= other.certain and any(
+        _has(_NEGATORS.get(other.languages.likely[0]), clause)
+        and min(spelling_distance(clause, candidate) for candidate in ours) > _RELATED_CLAUSE
+        for clause in theirs
+    ):
         return 0.0
     is_guessed = denying.languages.is_known or denying.text.isascii()
     found = 0.0
