@@ -168,6 +168,7 @@ def test_translations_have_the_same_numbers(first, second):
         ("Pedí una silla", "Pedí dos sillas"),
         ("Pedí dos sillas", "Pedí tres sillas"),
         ("Pedí dos sillas", "I ordered three chairs"),
+        ("I was charged once", "I was charged twice"),
         ("We live on the first floor", "We live on the second floor"),
     ],
 )

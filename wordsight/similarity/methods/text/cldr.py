@@ -48,6 +48,8 @@ def number_words(lang: str) -> NumberWords:
     # Some words change beside a hundred: "cien" to "ciento" in 102, and 十六 to 一十六 in 116.
     for first, *rest in spellings(102):
         cardinals |= {first: 100} if rest and first not in cardinals else {}
+    if lang == "en":
+        cardinals |= {"once": 1, "twice": 2}
     if lang == "zh":
         cardinals |= {f"一{word}": number for word, number in cardinals.items() if 10 <= number < 20}
     ordinals = {"".join(words): day for day in range(1, 32) for words in spellings(day, FormatPurpose.ORDINAL)}
