@@ -136,7 +136,7 @@ class _Reader:
         known = units(self._langs[0])
         if before := _MONEY_BEFORE.match(self._text, max(start - 8, 0), start):
             symbol = before[0].rstrip(" -").casefold()
-            readings = known.get(symbol) or known.get(symbol[-1] * (not symbol.isalpha()), ())
+            readings = known.get(symbol) or known.get(symbol[-1] * (not symbol.isalpha())) or frozenset()
             # In "5 € 10 kg" the sign belongs to the number before.
             is_ours = not self._text[max(before.start() - 2, 0) : before.start()].strip()[-1:].isdigit()
             if (money := frozenset(unit for unit in readings if unit.is_money)) and (is_ours or before[0][-1] != " "):
