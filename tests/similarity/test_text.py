@@ -248,6 +248,7 @@ def test_a_negation_counts_among_rare_words_and_beside_another(affirmed, denied)
         ("I cannot log in. The payment went through.", "No puedo iniciar sesión. El pago se ha realizado."),
         ("The sales of tablets are good, not great", "The sales of tablets are good but just not good enough"),
         ("Who will succeed Mr. O'Neill at Hyundai is not clear.", "There is no successor for Mr. O'Neill at Hyundai."),
+        ("We had no choice but to cancel the whole order", "We had no choice except to cancel the whole order"),
         ("It has no sugar and salt", "It has no salt and sugar"),
         ("The man is not, in my view, guilty", "In my view the man is not guilty"),
         ("There is no cat and dog playing in the garden", "There is no dog or cat playing in a garden"),

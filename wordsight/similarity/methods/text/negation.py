@@ -132,16 +132,17 @@ def _denial(denying: Negations, ours: set[str], other: Negations, theirs: set[st
     ours, theirs = ours - theirs, theirs - ours
     if not 0 < len(ours) * len(theirs) <= _MOST_COMPARISONS:
         return 0.0
-    # A negation with no counterpart may be the same one, in a sentence that is cut elsewhere.
-    if denying.certain <= other.certain and any(
-        _has(_NEGATORS.get(other.languages.likely[0]), clause)
-        and min(spelling_distance(clause, candidate) for candidate in ours) > _RELATED_CLAUSE
+    # One of their negations that has no counterpart of its own may be ours, in a sentence that is cut elsewhere.
+    counterparts = {
+        _closest(clause, ours): min(spelling_distance(clause, candidate) for candidate in ours)
         for clause in theirs
-    ):
+        if denying.certain <= other.certain and _has(_NEGATORS.get(other.languages.likely[0]), clause)
+    }
+    if any(apart > _RELATED_CLAUSE for apart in counterparts.values()):
         return 0.0
     is_guessed = denying.languages.is_known or denying.text.isascii()
     found = 0.0
-    for clause, lang in product(ours, denying.languages.likely[:1] if is_guessed else _NEGATORS):
+    for clause, lang in product(ours - counterparts.keys(), denying.languages.likely[:1] if is_guessed else _NEGATORS):
         if not _has(_NEGATORS.get(lang), clause):
             continue
         closest = _closest(clause, theirs)
