@@ -232,6 +232,7 @@ def test_negation_is_seen_within_and_across_languages(affirmed, denied):
         ("Zásilka dorazila", "Zásilka nedorazila"),
         ("I cannot log in. The payment went through.", "I cannot log in. The payment did not go through."),
         ("I can't log in and the parcel has arrived", "I cannot log in and the parcel has not arrived"),
+        ("I did not get an email. The parcel has arrived.", "My parcel has not arrived"),
         ("The screen works. The fan does not spin.", "The screen does not work. The fan spins."),
         ("I cannot log in. The payment went through.", "No puedo iniciar sesión. El pago no se ha realizado."),
     ],

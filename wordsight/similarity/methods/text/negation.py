@@ -68,6 +68,7 @@ _SENTENCE_END = regex.compile(r"[.!?] |[。！？]")
 _BUT = frozenset({"but", "because", "pero", "porque", "aber", "weil", "mais", "ma", "mas", "maar", "ale", "но"})
 _SAME_CLAUSE = 0.35
 """The most `spelling_distance` between two wordings of one clause."""
+_NEAR_COPY = 0.2
 _RELATED_CLAUSE = 0.45
 _MOST_COMPARISONS = 400
 
@@ -133,22 +134,25 @@ def _denial(denying: Negations, ours: set[str], other: Negations, theirs: set[st
     if not 0 < len(ours) * len(theirs) <= _MOST_COMPARISONS:
         return 0.0
     # One of their negations that has no counterpart of its own may be ours, in a sentence that is cut elsewhere.
+    # Then only a near copy of our clause counts.
     counterparts = {
         _closest(clause, ours): min(spelling_distance(clause, candidate) for candidate in ours)
         for clause in theirs
         if denying.certain <= other.certain and _has(_NEGATORS.get(other.languages.likely[0]), clause)
     }
-    if any(apart > _RELATED_CLAUSE for apart in counterparts.values()):
-        return 0.0
+    may_have_moved = any(apart > _RELATED_CLAUSE for apart in counterparts.values())
+    answered = {clause for clause, apart in counterparts.items() if apart <= _RELATED_CLAUSE}
     is_guessed = denying.languages.is_known or denying.text.isascii()
     found = 0.0
-    for clause, lang in product(ours - counterparts.keys(), denying.languages.likely[:1] if is_guessed else _NEGATORS):
+    for clause, lang in product(ours - answered, denying.languages.likely[:1] if is_guessed else _NEGATORS):
         if not _has(_NEGATORS.get(lang), clause):
             continue
         closest = _closest(clause, theirs)
         rest = " ".join(_compiled(_NEGATORS[lang]).sub("", clause).split())
+        apart = min(spelling_distance(clause, closest), spelling_distance(rest, closest))
+        is_near_copy = apart <= _NEAR_COPY and len(rest.split()) <= len(closest.split())
         if (
-            min(spelling_distance(clause, closest), spelling_distance(rest, closest)) <= _SAME_CLAUSE
+            (is_near_copy if may_have_moved else apart <= _SAME_CLAUSE)
             and _closest(closest, ours) == clause
             and not any(_has(_NEGATORS.get(own), closest) for own in (lang, *other.languages.likely))
         ):
