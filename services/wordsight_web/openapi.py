@@ -69,6 +69,8 @@ def _operation(route: Route, references: References) -> dict[str, Any]:
             "default": {"description": "An error.", "content": {MEDIA_TYPE: {"schema": references[Problem]}}},
         },
     }
+    if route.query:
+        operation["responses"]["414"] = {"description": "The URL is over 64 kB. This reply has no body."}
     if route.body:
         required = any(field.is_required() for field in route.body.model_fields.values())
         example = examples.BODIES.get(route.handler.__name__, {})

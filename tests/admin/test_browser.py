@@ -17,8 +17,16 @@ from tests.support.pictures import jpeg, write_folder
 from tests.support.servers import require
 from tests.support.tls_proxy import tls_proxy
 
-PATIENCE_MS = 300_000
+PATIENCE_MS = 120_000
 SECTIONS = ["Overview", "Jobs", "Images", "Words", "Texts", "Models", "Playground", "API keys"]
+
+# Playwright acts on a control once it is visible, which could be before the page's scripts have run.
+HIDDEN_UNTIL_LOADED = """
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync("body { display: none !important }");
+    document.adoptedStyleSheets = [sheet];
+    addEventListener("DOMContentLoaded", () => (document.adoptedStyleSheets = []));
+"""
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +59,7 @@ def signed_in(chromium, url, key, **options):
     with chromium.new_context(base_url=url, **options) as context:
         context.set_default_timeout(PATIENCE_MS)
         context.route(lambda to: not to.startswith(url), lambda route: faults.append(route) or route.abort())
+        context.add_init_script(HIDDEN_UNTIL_LOADED)
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))

@@ -230,11 +230,11 @@ def test_lists_of_models_name_versions_and_keep_the_built_in_default(admin, stor
 
 
 def test_an_evaluation_names_the_version_that_an_alias_led_to(admin, store):
-    tables = [
+    shown = [
         {"title": "Rows", "columns": ["model", "full"], "rows": [["default", "71.9"], ["default, shuffled", "70.0"]]},
         {"title": "Columns", "columns": ["score", "default"], "rows": [["0.9", "88%"]]},
     ]
-    result = {"task": "rerank", "models": {"default": train(store).reference}, "tables": tables}
+    result = {"task": "rerank", "models": {"default": train(store).reference}, "tables": shown}
     row = {"id": "ab", "kind": "evaluate", "params": {"task": "rerank"}, "trusted": True, "status": "succeeded"}
     with store.db.write() as connection:
         connection.execute(tables.jobs.insert().values(**row, result=result, finished_at=1))

@@ -102,7 +102,7 @@ def test_a_hub_that_fails_gives_one_line_with_a_way_out(model, status, error, tm
         ran = subprocess.run([sys.executable, "-c", script], env=variables, capture_output=True, text=True)
         hub.shutdown()
     last = ran.stderr.splitlines()[-1]
-    assert last.startswith(f"wordsight.errors.{error}")
+    assert last.startswith(f"wordsight_client.errors.{error}")
     assert f"WORDSIGHT_MODELS_DIR/{model}" in last
 
 

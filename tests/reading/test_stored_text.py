@@ -97,9 +97,9 @@ def test_a_miss_suggests_a_backfill_only_if_images_are_unread(client, store, cli
     assert cli("search", "--word", "shut", "--collection", "shop").err.strip() == "No image here shows that."
 
 
-def test_a_plain_search_counts_the_words(client, store):
+def test_a_plain_search_counts_the_words(client):
     cat = client.add_image(sample_photo("chelsea.png"), features=["siglip2"])
-    says = add_read(client, store, 1, "The baklava")
+    says = add_read(client, client.store, 1, "The baklava")
     client.run("backfill", {"features": ["siglip2"]})
     assert [client.search(text)[0]["id"] for text in ("Baklava", "the cat")] == [says, cat]
 

@@ -35,7 +35,7 @@ def test_it_learns_what_goes_with_what_and_scores_alike_in_any_batch(attention):
     asked = [(Context(objects=[label]), list(SIGNS.values())) for label in SIGNS]
     together = list(model.logits([*asked, (Context(places=["a b c"] * 20), ["new", ""]), (Context(), ["x"])], embed))
     assert [int(logits.argmax()) for logits in together[:4]] == [0, 1, 2, 3]
-    assert next(model.logits(asked[:1], embed)) == pytest.approx(together[0], abs=1e-4)
+    assert model.logits(asked[:1], embed)[0] == pytest.approx(together[0], abs=1e-4)
     assert np.isfinite(np.concatenate(together)).all()
 
 
