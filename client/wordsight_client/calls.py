@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from typing import IO, Any, Self
+from urllib.parse import quote
 
 import httpx2
 import orjson
@@ -153,3 +154,8 @@ def batches(items: Iterable[Any]) -> Iterator[list[Any]]:
             batch, size = [], 0
     if batch:
         yield batch
+
+
+def segment(name: str) -> str:
+    """A name as one part of a URL's path."""
+    return quote(name, safe="@")

@@ -32,7 +32,7 @@ def list_collections() -> None:
 @json_option
 def delete(name: str) -> None:
     """Delete a collection, and those of its images that no other collection holds."""
-    from wordsight_client.client import segment
+    from wordsight_client.calls import segment
 
     deleted = connect().call("DELETE", f"/v1/collections/{segment(name)}", repeatable=False)
     if wants_json():

@@ -30,7 +30,7 @@ def list_versions() -> None:
 @json_option
 def switch(reference: str, force: bool) -> None:
     """Serve another stored version of a feature."""
-    from wordsight_client.client import segment
+    from wordsight_client.calls import segment
 
     name, _, version = reference.partition("@")
     if not (name and version):

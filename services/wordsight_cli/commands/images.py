@@ -29,7 +29,7 @@ def list_images(collection: str | None, where: tuple[str, ...], limit: int) -> N
 @json_option
 def show(image_id: str) -> None:
     """Show an image's names, source, licence and labels."""
-    from wordsight_client.client import segment
+    from wordsight_client.calls import segment
 
     image = connect().call("GET", f"/v1/images/{segment(image_id)}")
     labels = connect().call(
@@ -56,7 +56,7 @@ def show(image_id: str) -> None:
 @json_option
 def delete(image_ids: tuple[str, ...]) -> None:
     """Delete images from every collection, with their features and cached results."""
-    from wordsight_client.client import segment
+    from wordsight_client.calls import segment
 
     for image_id in image_ids:
         deleted = connect().call("DELETE", f"/v1/images/{segment(image_id)}", repeatable=False)

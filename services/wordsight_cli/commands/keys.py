@@ -45,7 +45,7 @@ def list_keys() -> None:
 @json_option
 def revoke(key_id: str) -> None:
     """Stop a key from working."""
-    from wordsight_client.client import segment
+    from wordsight_client.calls import segment
 
     keys = connect().call("DELETE", f"/v1/keys/{segment(key_id)}")["keys"]
     print_records([key for key in keys if key["id"] == key_id], COLUMNS, "")

@@ -26,7 +26,7 @@ def list_models() -> None:
 @json_option
 def show(name: str, task: str | None) -> None:
     """Show what a model was trained on and how it did. NAME is an alias, a name or NAME@VERSION."""
-    from wordsight_client.client import segment
+    from wordsight_client.calls import segment
 
     model = connect().call("GET", f"/v1/models/{segment(name)}", task=task)
     click.echo(json.dumps(model, indent=None if wants_json() else 2))
