@@ -95,7 +95,7 @@ def test_a_bad_request_does_not_fail_its_batch_mates(model, ask):
 
 
 def test_long_requests_take_turns_by_cost(model, ask):
-    first, second = ask(list(range(6)), cost_s=TURN_S / 2), ask([7, 8, 9], cost_s=TURN_S)
+    first, second = ask(list(range(6)), cost_s=TURN_S[Rank.LONG] / 2), ask([7, 8, 9], cost_s=TURN_S[Rank.LONG])
     model.go.set()
     assert (first.result(), second.result()) == ([0, 2, 4, 6, 8, 10], [14, 16, 18])
     assert sorted(model.batches) == [[0, 1], [2, 3], [4, 5], [7], [8], [9]]

@@ -17,8 +17,11 @@ from wordsight.inference.operations import OPERATIONS, Infer, Item, Operation, O
 from wordsight.inference.scheduling import SHORT_S, Rank, RunningTurn, Schedule
 from wordsight.turns import Abandoned, caller_is_gone
 
-TURN_S = 0.5
-"""The estimated cost of a turn, unless a single item costs more."""
+TURN_S = {Rank.SHORT: 0.5, Rank.LONG: 4.0}
+"""The estimated cost of a turn, unless a single item costs more.
+
+A long turn pauses for short ones at each batch of a network, so it can hold enough texts to sort into full batches.
+"""
 TURN_ITEMS = 512
 _OVERRUN_S = {Rank.SHORT: 0.1, Rank.LONG: 1.0}
 """After this long, the next turn starts beside the running one."""
@@ -50,7 +53,7 @@ class _Request:
         start = stop = len(self.results)
         self.cost_s = 0.0
         for cost in self._costs[start : start + TURN_ITEMS]:
-            if stop > start and self.cost_s + cost > TURN_S:
+            if stop > start and self.cost_s + cost > TURN_S[self.rank]:
                 break
             self.cost_s, stop = self.cost_s + cost, stop + 1
         self.next_items = self.items[start:stop]
@@ -130,7 +133,7 @@ class Batcher:
     def _start(self, first: _Request) -> None:
         batch, cost_s, count = [first], first.cost_s, len(first.next_items)
         for other in self._queue:
-            fits = cost_s + other.cost_s <= TURN_S and count + len(other.next_items) <= TURN_ITEMS
+            fits = cost_s + other.cost_s <= TURN_S[first.rank] and count + len(other.next_items) <= TURN_ITEMS
             if fits and other is not first and first.is_like(other):
                 batch.append(other)
                 cost_s, count = cost_s + other.cost_s, count + len(other.next_items)
