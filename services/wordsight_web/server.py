@@ -52,6 +52,7 @@ def serve(settings: Settings, address: str, port: int) -> None:
         # Left to itself, glibc keeps up to 64 MB of freed images and replies for each of many threads.
         os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(4 << 20))
         os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(4 << 20))
+        os.environ.setdefault("MALLOC_ARENA_MAX", str(max(os.cpu_count() or 1, 2)))
         stack.enter_context(_supervised("inference", private))
         if not settings.redis_url:
             stack.enter_context(_supervised("runner", private))

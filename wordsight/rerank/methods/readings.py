@@ -37,7 +37,7 @@ class Lexicon:
         return at < len(self._spellings) and self._spellings[at].startswith(start)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=2)
 def lexicon_of(entries: tuple[str, ...]) -> Lexicon:
     return Lexicon(entries)
 

@@ -19,7 +19,7 @@ def unaccented(text: str) -> str:
     return unicodedata.normalize("NFC", regex.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text)))
 
 
-@lru_cache(maxsize=65_536)
+@lru_cache(maxsize=8192)
 def runs(text: str) -> tuple[str, ...]:
     """The runs of letters and of digits, folded: `Joe's 24h!` is `joe's`, `24`, `h`."""
     return tuple(_RUNS.findall(fold(text).replace("’", "'")))
@@ -30,7 +30,7 @@ def key(text: str) -> str:
     return " ".join(runs(text))
 
 
-@lru_cache(maxsize=65_536)
+@lru_cache(maxsize=8192)
 def letters(text: str) -> str:
     """Folded letters, digits and spaces. Among readings that differ in nothing else, the recogniser alone chooses."""
     return " ".join(filter(None, ("".join(runs(part)).replace("'", "") for part in text.split())))
