@@ -100,7 +100,7 @@ def _database(store: Store) -> Finding:
         if kind := home.network_file_system(store.settings.home):
             detail = f"{store.settings.home} is on a network file system ({kind}), where SQLite can lose data."
             return Finding("database", "failed", detail, "Move WORDSIGHT_HOME to a local disk.")
-        if not (store.settings.home / "wordsight.db").exists():
+        if not (store.settings.home / home.DATABASE).exists():
             store.check_is_new()
             return Finding("database", "ok", f"{url.database} will be made at first use")
         return Finding("database", "ok", f"{url.database}{'' if store.db.is_current() else ' will be upgraded'}")
@@ -173,7 +173,7 @@ def _local_workers(store: Store) -> Finding:
 
 
 def _local_jobs(store: Store) -> Finding:
-    is_made = not store.db.is_embedded or (store.settings.home / "wordsight.db").exists()
+    is_made = not store.db.is_embedded or (store.settings.home / home.DATABASE).exists()
     if not (is_made and store.db.is_current()):
         return _jobs([])
     return _jobs([job for status in ACTIVE for job in records.page(store, JobsQuery(status=status))["jobs"]])

@@ -78,7 +78,7 @@ def _snapshot(store: Store) -> Iterator[Connection]:
 
 def _object_keys(snapshot: Connection) -> Iterator[Sequence[str]]:
     for column in identity.KEY_COLUMNS.values():
-        query = select(column).where(column.not_like("s3://%")).execution_options(yield_per=256)
+        query = identity.select_keys(column).execution_options(yield_per=256)
         yield from snapshot.scalars(query).partitions()
 
 

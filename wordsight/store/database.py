@@ -11,6 +11,7 @@ from sqlalchemy import URL, ColumnElement, Connection, Engine, Row, Select, crea
 
 from wordsight.errors import BadInput, Conflict, StoreAway, Unavailable, Unstorable, WordsightError
 from wordsight.settings import Settings
+from wordsight.store import home
 from wordsight.store.sql import PAGE
 
 MIGRATION_LOCK = 0x776F7264
@@ -138,7 +139,7 @@ def _engine(url: URL, **options: Any) -> Engine:
 
 
 def _sqlite(settings: Settings) -> Engine:
-    url = URL.create("sqlite", database=str(settings.home / "wordsight.db"))
+    url = URL.create("sqlite", database=str(settings.home / home.DATABASE))
     engine = _engine(url, max_overflow=-1, connect_args={"timeout": 120})
 
     @event.listens_for(engine, "connect")

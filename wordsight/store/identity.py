@@ -4,7 +4,7 @@ import re
 import secrets
 from itertools import islice
 
-from sqlalchemy import Column, select
+from sqlalchemy import Column, Select, select
 
 from wordsight.errors import Conflict, NotFound
 from wordsight.store import tables
@@ -59,10 +59,15 @@ def marked_id(objects: Objects) -> str | None:
         return None
 
 
+def select_keys(column: Column[str]) -> Select[str]:
+    """Of our own objects, and so without the images that were left in place."""
+    return select(column).where(column.not_like("s3://%"))
+
+
 def sample_keys(db: Database, count: int) -> list[str]:
     """Of each kind, up to twice `count` keys that rows point at."""
     queries = (
-        select(column).where(column.not_like("s3://%")).order_by(order).limit(count)
+        select_keys(column).order_by(order).limit(count)
         for column in KEY_COLUMNS.values()
         for order in (column.asc(), column.desc())
     )
