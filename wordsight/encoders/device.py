@@ -36,7 +36,7 @@ def uses_cuda(settings: Settings) -> bool:
     if settings.device == "cuda":
         raise BadInput(f"WORDSIGHT_DEVICE is cuda, but {gpu.fault if gpu else 'PyTorch finds no GPU'}")
     if gpu:
-        _say_once(f"wordsight: using the CPU, since {gpu.fault}")
+        say_once(f"wordsight: using the CPU, since {gpu.fault}")
     return False
 
 
@@ -63,5 +63,5 @@ def _has_driver() -> bool:
 
 
 @cache
-def _say_once(line: str) -> None:
+def say_once(line: str) -> None:
     print(line, file=sys.stderr, flush=True)

@@ -1,6 +1,6 @@
 """Finding lines of text with PP-OCRv6's detector, in tiles where a page is large."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise, product
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from PIL.Image import Image
 from wordsight.encoders.arrays import Floats
 from wordsight.encoders.cache import once
 from wordsight.encoders.int8.plans import Precision
-from wordsight.reading.detector_network import DetectorNetwork
+from wordsight.reading.detector_network import PATH, DetectorNetwork
 from wordsight.reading.methods.geometry import corners_of
 from wordsight.reading.models import Thresholds
 from wordsight.reading.networks import Pixels, Replicas, built_in, resized, tensor_of
@@ -47,8 +47,8 @@ def usual_scale(size: tuple[int, int]) -> float:
 
 
 class Detector:
-    def __init__(self, precision: Precision) -> None:
-        self.network = DetectorNetwork(precision)
+    def __init__(self, precision: Precision, *, on_gpu: bool = False) -> None:
+        self.network = _network(precision, on_gpu)
         self._classifier = Replicas(built_in("ch_ppocr_mobile_v2.0_cls_mobile"))
 
     def regions(self, page: Image, scale: float, thresholds: Thresholds) -> list[Region]:
@@ -89,6 +89,15 @@ class Detector:
         return self.network(pixels)
 
 
+def _network(precision: Precision, on_gpu: bool) -> Callable[[Pixels], NDArray[np.uint8]]:
+    if on_gpu:
+        from wordsight.reading import gpu
+
+        if network := gpu.load(PATH, sample_height=2 * _GRID):
+            return network.text_map
+    return DetectorNetwork(precision)
+
+
 def _tiles(side: int, longest: int) -> Iterator[tuple[slice, slice]]:
     """Along one side: each tile, and the part of it that is kept. The maps are joined, so no line is cut in two."""
     count = -(-side // longest)
@@ -123,6 +132,6 @@ def _rectangle(points: Floats) -> Floats:
     return np.asarray(np.roll(corners, -np.argmax(edges[:, 0] / np.hypot(*edges.T)), axis=0))
 
 
-def detector(precision: Precision) -> Detector:
+def detector(precision: Precision, *, on_gpu: bool = False) -> Detector:
     """This process's own."""
-    return once(("text detector", precision), lambda: Detector(precision))
+    return once(("text detector", precision, on_gpu), lambda: Detector(precision, on_gpu=on_gpu))

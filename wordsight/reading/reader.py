@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
+from wordsight.encoders.device import uses_cuda
 from wordsight.reading import recognisers
 from wordsight.reading.detector import detector, usual_scale
 from wordsight.reading.methods.evidence import evidence
@@ -36,15 +37,15 @@ _WORTH_A_SCENE = 0.2
 
 @page_at_work()
 def read_page(store: Store, spec: ReadSpec, file: bytes, number: int) -> dict[str, Any]:
-    recogniser = recognisers.load(spec, store.settings)
+    recogniser, on_gpu = recognisers.load(spec, store.settings), uses_cuda(store.settings)
     with render_page(file, number, store.settings) as page:
         if page.width * page.height > _MOST_WHOLE_PIXELS and usual_scale(page.size) <= 0.25:
             with closing(page.reduce(2)) as half:
                 page.close()
-                lines = read_lines(half, MODELS[spec.model], detector(spec.precision), recogniser)
+                lines = read_lines(half, MODELS[spec.model], detector(spec.precision, on_gpu=on_gpu), recogniser)
             lines = [replace(line, corners=2 * line.corners) for line in lines]
         else:
-            lines = read_lines(page, MODELS[spec.model], detector(spec.precision), recogniser)
+            lines = read_lines(page, MODELS[spec.model], detector(spec.precision, on_gpu=on_gpu), recogniser)
     # Documents and long screenshots show no scene that could tell their words apart.
     is_scene = number == 0 and not is_pdf(file) and max(page.size) <= _WIDEST_SCENE * min(page.size)
     return read_words(store, spec, lines, page.size, file if is_scene else None)

@@ -47,7 +47,7 @@ class ReadSpec(Schema):
     model_digest: str
     recogniser: RecogniserId
     precision: Precision
-    """Of the built-in detector and recogniser."""
+    """The lowest at which the built-in detector and recogniser may run."""
     reranker: str
     reranker_digest: str
     scene_features: dict[str, str]

@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import Protocol, cast
 
 from wordsight.encoders.cache import once
+from wordsight.encoders.device import uses_cuda
 from wordsight.encoders.int8.plans import Precision
 from wordsight.errors import BadInput, Conflict
 from wordsight.reading.methods.lines import Span
@@ -55,5 +56,5 @@ def load(spec: ReadSpec, settings: Settings) -> Recogniser:
             f"{lang!r} was to be read by {wanted.name} ({wanted.digest}), but this process has {found.name} "
             f"({found.digest}). Give every server and worker the same recognisers."
         )
-    key = ("recogniser", found.engine, found.digest, spec.precision)
+    key = ("recogniser", found.engine, found.digest, spec.precision, uses_cuda(settings))
     return once(key, lambda: _engine(found.engine).load(lang, settings, spec.precision))

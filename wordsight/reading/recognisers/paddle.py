@@ -1,7 +1,7 @@
 """PaddleOCR's recognisers: the PP-OCRv6 one in RapidOCR's wheel, and any that the settings name for a language.
 
 RapidOCR's own pipeline keeps only the best reading, and pads each line to the widest of its batch.
-Here each line is run alone, and its whole CTC matrix is kept.
+Here a line's padding depends on its own width alone, and its whole CTC matrix is kept.
 """
 
 import hashlib
@@ -9,30 +9,29 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from wordsight.encoders.device import uses_cuda
 from wordsight.encoders.int8.plans import Precision
 from wordsight.errors import BadInput
 from wordsight.formats.text import read_lines
+from wordsight.reading.line_pieces import CtcMatrix, Piece, joined, pieces_of, without_negligible
 from wordsight.reading.methods.lines import Span, split_words
-from wordsight.reading.networks import Pixels, Replicas, built_in, has_all_cores, resized, tensor_of
+from wordsight.reading.networks import Pixels, Replicas, built_in, has_all_cores, tensor_of
 from wordsight.reading.scripts import script_of
-from wordsight.rerank.methods.beam import Choices, Lattice, best_path, ctc_lattice
+from wordsight.rerank.methods.beam import Lattice, best_path
 from wordsight.settings import Settings
+from wordsight.store.sql import batched
 from wordsight.turns import SIDE_BY_SIDE, give_way
 
 _BUILT_IN = "PP-OCRv6_rec_small"
 _BUILT_IN_SCRIPTS = ("Latn", "Hans", "Hant", "Jpan")
 _LATIN_WITH_MISSING_LETTERS = ("vi", "yo", "ig")
 _USUAL_HEIGHT = 48
-_LEAST_PADDING, _WIDTH_STEP = 8, 16
-"""Widths are rounded up, since OpenVINO prepares its kernels for each new one."""
-_LONGEST_PIECE = 60
-"""In line heights. The network's time and memory grow with the square of a line's length."""
-_NEGLIGIBLE = 1e-4
+_SHORTEST_ON_GPU = 8
+"""In line heights. One core reads a shorter line in the time that Python takes to start a pass on the card."""
 
 
 def identify(lang: str, settings: Settings) -> tuple[str, str] | None:
@@ -48,7 +47,7 @@ def identify(lang: str, settings: Settings) -> tuple[str, str] | None:
 def load(lang: str, settings: Settings, precision: Precision) -> "Paddle":
     path = _network_file(lang, settings)
     assert path
-    return Paddle(path, precision)
+    return Paddle(path, precision, on_gpu=uses_cuda(settings))
 
 
 def _network_file(lang: str, settings: Settings) -> Path | None:
@@ -65,7 +64,7 @@ def _digest(files: tuple[tuple[Path, int], ...]) -> str:
 
 
 class Paddle:
-    def __init__(self, path: Path, precision: Precision) -> None:
+    def __init__(self, path: Path, precision: Precision, *, on_gpu: bool = False) -> None:
         from wordsight.encoders.cpu import ov
         from wordsight.reading.integers import to_int8
 
@@ -87,38 +86,38 @@ class Paddle:
         # One line is too little work to share between cores.
         self._network = Replicas(network)
         self._threads = ThreadPoolExecutor(SIDE_BY_SIDE, "recogniser")
+        self._gpu = None
+        if on_gpu:
+            from wordsight.reading import gpu
+
+            self._gpu = gpu.load(path, self._height)
 
     def read(self, crops: Sequence[Pixels]) -> list[list[Span]]:
-        lattices: list[tuple[Lattice, float]] = []
-        for start in range(0, len(crops), step := 8 * SIDE_BY_SIDE):
+        lattices = self._lattices_on_gpu(crops)
+        for places in batched([at for at in range(len(crops)) if at not in lattices], 8 * SIDE_BY_SIDE):
             give_way()
-            lattices += (self._threads.map if has_all_cores() else map)(self.lattice, crops[start : start + step])
-        return [[_in_writing_order(span) for span in split_words(*lattice)] for lattice in lattices]
+            found = (self._threads.map if has_all_cores() else map)(self.lattice, [crops[at] for at in places])
+            lattices.update(zip(places, found, strict=True))
+        return [[_in_writing_order(span) for span in split_words(*lattices[at])] for at in range(len(crops))]
 
     def lattice(self, crop: Pixels) -> tuple[Lattice, float]:
-        """A line's CTC lattice, and how many of its frames lie over the text. The rest lie over padding."""
-        line = resized(crop, max(round(self._height * crop.shape[1] / crop.shape[0]), 8), self._height)
-        steps: list[Choices] = []
-        longest = _LONGEST_PIECE * self._height
-        while line.shape[1] > longest:
-            cut = _widest_gap(line[:, :longest])
-            own, frames = self._steps(line[:, :cut])
-            steps += own[: round(frames)]
-            # With a word's gap at its very edge, a piece is read without the space.
-            if np.ptp(line[:, cut - self._height // 12 : cut + self._height // 12]) < np.ptp(line[:, :cut]) / 3:
-                steps[-1] = [(" ", 1.0)]
-            line = line[:, cut:]
-        own, frames = self._steps(line)
-        return Lattice(steps + own, ctc=True), len(steps) + frames
+        """On the CPU, a line's CTC lattice and how many of its frames lie over the text."""
+        pieces = pieces_of(crop, self._height)
+        return joined(pieces, map(self._ctc_matrix, pieces), self._alphabet)
 
-    def _steps(self, line: Pixels) -> tuple[list[Choices], float]:
-        padded = -(-(line.shape[1] + _LEAST_PADDING) // _WIDTH_STEP) * _WIDTH_STEP
+    def _ctc_matrix(self, piece: Piece) -> CtcMatrix:
         with self._network.borrowed() as request:
-            matrix = request.infer([tensor_of(line, padded)], share_inputs=True, share_outputs=True)[0][0]
-            classes = np.union1d([0], np.flatnonzero(matrix.max(axis=0) > _NEGLIGIBLE))
-            matrix = matrix[:, classes]  # A copy: the request's own memory serves the next line.
-        lattice = ctc_lattice(matrix, [self._alphabet[index] for index in classes])
-        return lattice.steps, len(matrix) * line.shape[1] / padded
+            tensor = tensor_of(piece.pixels, piece.padded_width)
+            return without_negligible(request.infer([tensor], share_inputs=True, share_outputs=True)[0][0])
+
+    def _lattices_on_gpu(self, crops: Sequence[Pixels]) -> dict[int, tuple[Lattice, float]]:
+        """Of the long lines, by their places. Where a line is read depends on that line alone."""
+        if not self._gpu:
+            return {}
+        long = [at for at, crop in enumerate(crops) if crop.shape[1] >= _SHORTEST_ON_GPU * crop.shape[0]]
+        lines = {at: pieces_of(crops[at], self._height) for at in long}
+        matrices = iter(self._gpu.ctc_matrices([piece for pieces in lines.values() for piece in pieces]))
+        return {at: joined(pieces, islice(matrices, len(pieces)), self._alphabet) for at, pieces in lines.items()}
 
 
 def _characters(path: Path, network: Any) -> list[str]:
@@ -128,13 +127,6 @@ def _characters(path: Path, network: Any) -> list[str]:
     if network.has_rt_info(["framework", "character"]):
         return list(network.get_rt_info(["framework", "character"]).astype(str).splitlines())
     raise BadInput(f"WORDSIGHT_RECOGNISERS: {path} does not list its characters. Save its dictionary as {dictionary}.")
-
-
-def _widest_gap(line: Pixels) -> int:
-    """The middle of the emptiest stretch in the second half of a line."""
-    height, width = line.shape[:2]
-    ink = np.convolve(line.std(axis=0).mean(axis=1), np.hanning(height // 2), "same")
-    return int(width // 2 + np.argmin(ink[width // 2 : width - height]))
 
 
 def _in_writing_order(span: Span) -> Span:
