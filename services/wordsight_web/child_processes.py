@@ -1,4 +1,7 @@
-"""The processes that `serve` keeps beside its web processes: `python -m wordsight_web.child_processes ROLE FOLDER`."""
+"""The processes that `serve` keeps beside its web processes.
+
+`python -m wordsight_web.child_processes ROLE FOLDER MEMORY` takes the sockets' folder and shared memory's descriptor.
+"""
 
 import faulthandler
 import os
@@ -15,6 +18,7 @@ from wordsight.inference.remote import RemoteInfer, listen
 from wordsight.inference.shared_networks import remote_loader
 from wordsight.logs import configure_logs
 from wordsight.settings import load_settings
+from wordsight.shared_memory import SharedMemory, shared_memory
 from wordsight.store.store import Store, open_store
 from wordsight_workers.runner import Runner
 
@@ -34,7 +38,7 @@ def exit_with_parent() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def main(role: str, sockets: Path) -> None:
+def main(role: str, sockets: Path, memory: int) -> None:
     # Ctrl-C reaches the whole process group; the server stops us once it has answered its last request.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     faulthandler.register(signal.SIGUSR1)
@@ -43,6 +47,7 @@ def main(role: str, sockets: Path) -> None:
     configure_logs(settings.log_level)
     store = open_store(settings)
     if role == "inference":
+        shared_memory(inherited=memory)
         # Beside a turn of pure Python, another waits this long for the interpreter after each NumPy call or query.
         sys.setswitchinterval(0.0005)
         batcher = Batcher(in_process(store), settings.max_waiting_items)
@@ -50,7 +55,7 @@ def main(role: str, sockets: Path) -> None:
         listen(sockets / REQUESTS_SOCKET, batcher)
     else:
         os.nice(5)  # Someone is waiting for a request; nobody is for a backfill.
-        load_networks_with(remote_loader(RemoteInfer(sockets / _NETWORKS_SOCKET)))
+        load_networks_with(remote_loader(RemoteInfer(sockets / _NETWORKS_SOCKET), SharedMemory(memory)))
         _run_jobs(store)
 
 
@@ -65,4 +70,4 @@ def _run_jobs(store: Store) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]))
+    main(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]))

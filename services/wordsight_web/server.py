@@ -21,6 +21,7 @@ from wordsight.errors import BadInput, WordsightError
 from wordsight.inference.remote import WAITING_THREADS, RemoteInfer
 from wordsight.logs import configure_logs
 from wordsight.settings import Settings, load_settings
+from wordsight.shared_memory import shared_memory
 from wordsight.store.store import open_store
 from wordsight_web.app import create_app
 from wordsight_web.backend import Backend
@@ -91,9 +92,10 @@ def _load_app(inference_socket: Path) -> WSGIApplication:
 @contextmanager
 def _supervised(role: str, sockets: Path) -> Iterator[None]:
     """Keep a child process running, starting it again whenever it dies."""
-    command = [sys.executable, "-m", "wordsight_web.child_processes", role, str(sockets)]
+    memory = shared_memory().descriptor  # Held here, so that it outlives either child.
+    command = [sys.executable, "-m", "wordsight_web.child_processes", role, str(sockets), str(memory)]
     closing = threading.Event()
-    child = subprocess.Popen(command)
+    child = subprocess.Popen(command, pass_fds=[memory])
 
     def watch() -> None:
         nonlocal child
@@ -101,7 +103,7 @@ def _supervised(role: str, sockets: Path) -> Iterator[None]:
             if closing.wait(1):
                 return
             structlog.get_logger().error("process ended; starting it again", role=role, status=status)
-            child = subprocess.Popen(command)
+            child = subprocess.Popen(command, pass_fds=[memory])
 
     threading.Thread(target=watch, daemon=True).start()
     try:

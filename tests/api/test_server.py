@@ -1,9 +1,13 @@
 """`wordsight serve` as real processes."""
 
 import json
+import os
 import stat
+import sys
+from pathlib import Path
 
 import httpx2
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
@@ -11,7 +15,10 @@ import pytest
 from tests.support.harness import Served, eventually
 from tests.support.pictures import jpeg, write_folder
 from wordsight import Client
+from wordsight.encoders.arrays import unit
 from wordsight.errors import BadInput, Forbidden, Unauthorized, Unavailable
+from wordsight.images.extraction import current_spec, value_of
+from wordsight.shared_memory import SharedMemory
 
 
 def companion(server, role):
@@ -81,6 +88,31 @@ def test_jobs_use_the_inference_process_s_models_and_outlive_it(server, tmp_path
     (asked,) = server.client.similarity([("A dog runs.", "Un perro corre.")])
     assert json.loads(row)["score"] == pytest.approx(asked["score"], abs=0.005)
     assert not any("openvino/libs" in area.path for area in companion(server, "runner").memory_maps())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="looks at the server's memory through /proc")
+def test_a_job_s_pixels_go_through_shared_memory_whichever_process_has_restarted(server, store, tmp_path):
+    spec = current_spec(store, "small")
+    descriptor = eventually(lambda: companion(server, "runner")).cmdline()[-1]
+    with Path(f"/proc/{server.process.pid}/fd/{descriptor}").open("r+b") as file:
+        memory = SharedMemory(file.fileno())
+
+        def ring_position():
+            memory.take(ticket := memory.put(memoryview(b"mark")))
+            return ticket.offset
+
+        for first, role in ((0, None), (16, "runner"), (32, "inference")):
+            if role:
+                companion(server, role).kill()
+            before, folder = ring_position(), write_folder(tmp_path / str(first), range(first, first + 16))
+            server.client.run("ingest", {"source": server.client.upload(folder), "features": ["small"]})
+
+            assert ring_position() - before > 8 * 224 * 224 * 3
+            assert os.fstat(file.fileno()).st_blocks * 512 < 100_000  # What was put there has been taken.
+            photos = [path.read_bytes() for path in sorted(folder.iterdir())]
+            found = server.client.vectors([server.client.add_image(photo) for photo in photos], "small")
+            expected = np.array([value_of(store, spec, photo) for photo in photos])
+            assert (unit(found) * unit(expected)).sum(1).min() > 0.9999
 
 
 def test_a_body_of_unknown_length_is_taken_whole_or_refused(settings, tmp_path):

@@ -1,6 +1,11 @@
-"""Lets the job runner use the networks of the inference process beside it, so that `serve` holds each model once."""
+"""Lets the job runner use the networks of the inference process beside it, so that `serve` holds each model once.
+
+Batches of pixels and other large arrays go through that process's shared memory, and their tickets over the socket.
+"""
 
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from wordsight.encoders.arrays import Array
 from wordsight.encoders.int8.plans import Precision
@@ -8,7 +13,11 @@ from wordsight.encoders.runtime import Kind, Loader, Network, converted, from_fo
 from wordsight.errors import Unavailable
 from wordsight.inference.operations import Infer, Item, Operation, Result
 from wordsight.settings import Settings
+from wordsight.shared_memory import SharedMemory, Ticket, shared_memory
 from wordsight.store.store import Store
+
+_LEAST_SHARED_BYTES = 200_000
+"""A smaller array fits the socket's buffer, so it is sent without waiting for the reader."""
 
 
 class NetworkName(NamedTuple):
@@ -16,6 +25,25 @@ class NetworkName(NamedTuple):
     model: str
     revision: str
     precision: Precision
+
+
+class _SharedArray(NamedTuple):
+    ticket: Ticket
+    dtype: str
+    shape: tuple[int, ...]
+
+
+def _put(array: Array, memory: SharedMemory) -> Array | _SharedArray:
+    if array.nbytes < _LEAST_SHARED_BYTES:
+        return array
+    return _SharedArray(memory.put(np.ascontiguousarray(array).data), array.dtype.str, array.shape)
+
+
+def _take(sent: Array | _SharedArray) -> Array | None:
+    if not isinstance(sent, _SharedArray):
+        return sent
+    data = shared_memory().take(sent.ticket)
+    return None if data is None else np.frombuffer(data, sent.dtype).reshape(sent.shape)
 
 
 def _network(store: Store, name: NetworkName) -> Network:
@@ -31,26 +59,31 @@ def _tokenize(store: Store, name: NetworkName, texts: list[str]) -> list[Any]:
     return list(_network(store, name).tokenize(texts))
 
 
-def _forward(store: Store, name: NetworkName, inputs: list[Array]) -> list[Array]:
-    return _network(store, name).submit(*inputs).result()
+def _forward(store: Store, name: NetworkName, sent: list[Array | _SharedArray]) -> list[Array]:
+    """The network's outputs, or none if an input was written over before it was taken."""
+    inputs = [array for array in map(_take, sent) if array is not None]
+    return _network(store, name).submit(*inputs).result() if len(inputs) == len(sent) else []
 
 
-def remote_loader(infer: Infer) -> Loader:
+def remote_loader(infer: Infer, memory: SharedMemory) -> Loader:
+    """`memory` is the inference process's. In the runner's own, batches would write over photos that wait there."""
+
     def load(kind: Kind, model: str, revision: str, settings: Settings, precision: Precision) -> Network:
         folder = converted(kind, model, revision, settings)
-        engine = _RemoteEngine(infer, NetworkName(kind, model, revision, precision))
+        engine = _RemoteEngine(infer, memory, NetworkName(kind, model, revision, precision))
         return from_folder(folder, engine, engine.tokenize)
 
     return load
 
 
 class _RemoteEngine:
-    def __init__(self, infer: Infer, name: NetworkName) -> None:
-        self._infer, self._name = infer, name
+    def __init__(self, infer: Infer, memory: SharedMemory, name: NetworkName) -> None:
+        self._infer, self._memory, self._name = infer, memory, name
         ((self.streams, self.precision),) = self._ask(_describe, [None])
 
     def __call__(self, *inputs: Array) -> list[Array]:
-        return self._ask(_forward, list(inputs))
+        outputs = self._ask(_forward, [_put(array, self._memory) for array in inputs])
+        return outputs or self._ask(_forward, list[Array | _SharedArray](inputs))
 
     def tokenize(self, texts: list[str]) -> list[Any]:
         return self._ask(_tokenize, texts)
