@@ -15,8 +15,7 @@ from sqlalchemy import Connection, Table, func, select
 
 from wordsight.errors import Conflict, NotFound, WordsightError
 from wordsight.store import identity, ledger, tables
-from wordsight.store.images import IO_THREADS
-from wordsight.store.objects import exists
+from wordsight.store.objects import IO_THREADS, exists
 from wordsight.store.sql import PAGE, upsert
 from wordsight.store.store import Store
 

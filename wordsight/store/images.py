@@ -1,8 +1,8 @@
 """Images, stored once by the SHA-256 of their bytes, and the collections that hold them."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sqlalchemy import Connection, select
@@ -11,14 +11,13 @@ from wordsight.cores import map_on_cores
 from wordsight.errors import BadImage, BadInput, NotFound
 from wordsight.store import ledger, rows, tables
 from wordsight.store.incoming import Incoming
+from wordsight.store.objects import IO_THREADS
 from wordsight.store.sql import batched, upsert
 from wordsight.store.store import Store
 from wordsight.store.tables import collections, images
 
 if TYPE_CHECKING:
     from wordsight.formats.images import ImageInfo
-
-IO_THREADS = 16
 
 Check = Callable[[Incoming], "ImageInfo"]
 """Proves that an image's data decodes, or raises `BadInput`."""
@@ -94,21 +93,25 @@ def _write_all(store: Store, incoming: list[Incoming], check: Check | None) -> d
     copied = [image.id for image in incoming if not _place(image)]
     keys = dict(zip(copied, ledger.reserve(store, [f"images/{i[:2]}/{i}" for i in copied]), strict=True))
 
-    def write(image: Incoming) -> dict[str, Any] | BadInput:
-        data = image.data or b""
+    def checked(image: Incoming) -> "ImageInfo | BadInput":
         try:
-            info = check(image) if check else probe(data, store.settings)
+            return check(image) if check else probe(image.data or b"", store.settings)
         except BadInput as error:
             return error
-        if image.id in keys:
-            writes.append(writers.submit(store.objects.put, keys[image.id], data))
-        return {"id": image.id, "location": _place(image) or keys[image.id], "size": len(data), **info._asdict()}
 
-    writes: list[Future[None]] = []
-    with ThreadPoolExecutor(IO_THREADS) as writers:
-        written = dict(zip((image.id for image in incoming), map_on_cores(write, incoming), strict=True))
-    for future in writes:
-        future.result()
+    written: dict[str, dict[str, Any] | BadInput] = {}
+
+    def to_copy() -> Iterator[tuple[str, bytes]]:
+        for image, info in zip(incoming, map_on_cores(checked, incoming), strict=True):
+            if isinstance(info, BadInput):
+                written[image.id] = info
+                continue
+            data, location = image.data or b"", _place(image) or keys[image.id]
+            written[image.id] = {"id": image.id, "location": location, "size": len(data), **info._asdict()}
+            if image.id in keys:
+                yield location, data
+
+    store.objects.put_all(to_copy())
     return written
 
 

@@ -5,7 +5,10 @@ import io
 import os
 import secrets
 import shutil
+import sys
+from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO, Protocol, cast
@@ -13,6 +16,8 @@ from typing import BinaryIO, Protocol, cast
 from wordsight.errors import NotFound
 
 BLOCK = 1 << 20
+IO_THREADS = 16
+_OPEN_DRAFTS = 16
 
 
 class Objects(Protocol):
@@ -21,6 +26,9 @@ class Objects(Protocol):
     def prepare(self) -> None: ...
     def check(self) -> None: ...
     def put(self, key: str, data: bytes) -> None: ...
+    def put_all(self, objects: Iterable[tuple[str, bytes]]) -> None:
+        """Write each key's data while the next is being produced."""
+
     def put_file(self, key: str, path: Path) -> None: ...
     def get(self, key: str, start: int = 0, length: int | None = None) -> bytes: ...
     def stream(self, key: str) -> Iterator[bytes]: ...
@@ -54,11 +62,14 @@ class FolderObjects:
             raise NotFound(f"The folder {self.root} is missing or cannot be written.")
 
     def put(self, key: str, data: bytes) -> None:
-        self._write(key, len(data), [data])
+        self.put_all([(key, data)])
+
+    def put_all(self, objects: Iterable[tuple[str, bytes]]) -> None:
+        self._write((key, len(data), [data]) for key, data in objects)
 
     def put_file(self, key: str, path: Path) -> None:
         with path.open("rb") as source:
-            self._write(key, path.stat().st_size, iter(lambda: source.read(BLOCK), b""))
+            self._write([(key, path.stat().st_size, iter(lambda: source.read(BLOCK), b""))])
 
     def get(self, key: str, start: int = 0, length: int | None = None) -> bytes:
         with self._open(key) as file:
@@ -92,21 +103,57 @@ class FolderObjects:
         except FileNotFoundError:
             raise NotFound(f"The object {key} is missing from {self.root}.") from None
 
-    def _write(self, key: str, size: int, blocks: Iterable[bytes]) -> None:
-        """Paths are plain strings here, since `Path` would take a tenth of the time that an ingested photo needs."""
-        if shutil.disk_usage(self.root).free - size < self._spare_bytes:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.root))
-        path = f"{self.root}/{key}"
-        draft = f"{path}.partial-{secrets.token_hex(6)}"
+    def _write(self, objects: Iterable[tuple[str, int, Iterable[bytes]]]) -> None:
+        """Each key with its size and its blocks. The disk takes several at once, so waiting for one costs little."""
+        drafts: deque[_Draft] = deque()
         try:
-            with _created(draft) as file:
-                file.writelines(blocks)
-                file.flush()
-                os.fsync(file.fileno())
-            os.replace(draft, path)  # noqa: PTH105
-        except BaseException:
-            Path(draft).unlink(missing_ok=True)
-            raise
+            for key, size, blocks in objects:
+                if shutil.disk_usage(self.root).free - size < self._spare_bytes:
+                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.root))
+                drafts.append(_Draft(f"{self.root}/{key}"))
+                drafts[-1].write(blocks)
+                if len(drafts) == _OPEN_DRAFTS:
+                    _publish(drafts)
+            _publish(drafts)
+        finally:
+            for draft in drafts:
+                draft.discard()
+
+
+class _Draft:
+    """A file under a name of its own. Paths are plain strings, since `Path` would take a tenth of a photo's time."""
+
+    def __init__(self, path: str) -> None:
+        self._path, self._draft = path, f"{path}.partial-{secrets.token_hex(6)}"
+        self._file = _created(self._draft)
+
+    def write(self, blocks: Iterable[bytes]) -> None:
+        self._file.writelines(blocks)
+        self._file.flush()
+
+    def start_saving(self) -> None:
+        """Linux answers this advice by sending the file to the disk, and does not wait for it."""
+        if sys.platform == "linux":
+            os.posix_fadvise(self._file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+    def publish(self) -> None:
+        with self._file:
+            os.fsync(self._file.fileno())
+        os.replace(self._draft, self._path)  # noqa: PTH105
+
+    def discard(self) -> None:
+        with suppress(OSError):  # Closing tries again to write what a full disk refused.
+            self._file.close()
+        Path(self._draft).unlink(missing_ok=True)
+
+
+def _publish(drafts: deque[_Draft]) -> None:
+    """Each leaves the queue once it is on the disk under its own name."""
+    for draft in drafts:
+        draft.start_saving()
+    while drafts:
+        drafts[0].publish()
+        drafts.popleft()
 
 
 def _created(path: str) -> BinaryIO:

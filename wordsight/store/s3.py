@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from minio.deleteobjects import DeleteObject
 from minio.error import InvalidResponseError, S3Error, ServerError
 
 from wordsight.errors import BadInput, Misconfigured, NotFound, StoreAway, Unstorable, WordsightError
-from wordsight.store.objects import BLOCK
+from wordsight.store.objects import BLOCK, IO_THREADS
 
 PASSING_CODES = (
     "InternalError",
@@ -49,6 +50,10 @@ class S3Objects:
     def put(self, key: str, data: bytes) -> None:
         with self._translating():
             self.client.put_object(bucket_name=self.bucket, object_name=key, data=io.BytesIO(data), length=len(data))
+
+    def put_all(self, objects: Iterable[tuple[str, bytes]]) -> None:
+        with ThreadPoolExecutor(IO_THREADS) as threads:
+            list(threads.map(lambda pair: self.put(*pair), objects))
 
     def put_file(self, key: str, path: Path) -> None:
         with self._translating():

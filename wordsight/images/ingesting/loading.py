@@ -1,5 +1,6 @@
 """Getting images' bytes: many at once, but never many in memory."""
 
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
@@ -16,6 +17,8 @@ MAX_THREADS = 32
 GROUP_IMAGES = 64
 GROUP_BYTES = 64 << 20
 GROUP_UNLOADED = 2000
+_QUICK_READ_S, _SLOW_READS = 0.001, 4
+"""After this many slower reads in a row, threads save more time than they cost."""
 
 
 def load(task: Task, image: Incoming) -> Incoming:
@@ -31,7 +34,21 @@ def load(task: Task, image: Incoming) -> Incoming:
 
 
 def load_all(task: Task, images: Mapping[int, Incoming]) -> Iterator[tuple[int, Incoming]]:
-    """In the order that they arrive, so that a slow host holds up no other."""
+    """In the order that they arrive. Files are read in this thread for as long as their disk answers quickly."""
+    waiting, slow_in_a_row = dict(images), 0
+    for index, image in images.items():
+        if image.origin != "path" or slow_in_a_row == _SLOW_READS:
+            break
+        started = time.perf_counter()
+        loaded = load(task, waiting.pop(index))
+        slow_in_a_row = slow_in_a_row + 1 if time.perf_counter() > started + _QUICK_READ_S else 0
+        yield index, loaded
+    if waiting:
+        yield from _load_in_threads(task, waiting)
+
+
+def _load_in_threads(task: Task, images: Mapping[int, Incoming]) -> Iterator[tuple[int, Incoming]]:
+    """A slow host holds up no other."""
     hosts = {image.address.partition("://")[2].partition("/")[0] for image in images.values()}
     threads = max(1, min(MAX_THREADS, len(hosts) * task.settings.fetch_per_host))
     waiting = iter(images.items())
