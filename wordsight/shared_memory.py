@@ -11,10 +11,11 @@ import struct
 import sys
 import tempfile
 import threading
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
+
+from xxhash import xxh3_64_intdigest
 
 from wordsight.cores import usable_cores
 
@@ -53,12 +54,12 @@ class SharedMemory:
             _POSITION.pack_into(self._map, 0, position + pages)
         if pages <= self.ring_bytes:
             os.pwrite(self.descriptor, data, _RING_START + position)
-        return Ticket(_RING_START + position, data.nbytes, zlib.crc32(data))
+        return Ticket(_RING_START + position, data.nbytes, xxh3_64_intdigest(data))
 
     def take(self, ticket: Ticket) -> bytes | None:
         """None if the buffer was taken before or written over, or was put in another machine's memory."""
         data = os.pread(self.descriptor, ticket.size, ticket.offset)
-        if len(data) != ticket.size or zlib.crc32(data) != ticket.checksum:
+        if len(data) != ticket.size or xxh3_64_intdigest(data) != ticket.checksum:
             return None
         self.free(ticket.offset, _whole_pages(ticket.size))
         return data

@@ -19,7 +19,7 @@ from wordsight.store import files
 from wordsight.store.store import open_store
 from wordsight_client.calls import Json
 from wordsight_client.client import Client
-from wordsight_web.app import create_api
+from wordsight_web.app import api_on_demand
 from wordsight_web.backend import Backend
 from wordsight_workers.runner import Runner
 
@@ -33,7 +33,7 @@ class LocalClient(Client):
             structlog.configure(logger_factory=structlog.stdlib.LoggerFactory(), wrapper_class=quiet)
         self.store = open_store(settings or load_settings())
         self.reads_paths = not self.store.settings.redis_url
-        api = create_api(Backend(self.store, in_process(self.store), trusted=True))
+        api = api_on_demand(Backend(self.store, in_process(self.store), trusted=True))
         super().__init__("http://local", retries=0, transport=httpx2.WSGITransport(api))
 
     def close(self) -> None:

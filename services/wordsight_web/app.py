@@ -1,7 +1,10 @@
 """The Flask application."""
 
 import pkgutil
+from collections.abc import Iterable
+from functools import cache, partial
 from importlib import import_module
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from flask import Flask
 
@@ -11,11 +14,13 @@ from wordsight_web.backend import Backend
 from wordsight_web.problems import problem_response
 from wordsight_web.routing import ROUTES
 
+AREAS = tuple(module.name for module in pkgutil.iter_modules(api.__path__))
 
-def create_api(backend: Backend) -> Flask:
-    """The API alone, which is all that the command line calls."""
-    for module in pkgutil.iter_modules(api.__path__):
-        import_module(f"{api.__name__}.{module.name}")
+
+def create_api(backend: Backend, areas: Iterable[str] = AREAS) -> Flask:
+    """The API alone, with at least the routes of these modules."""
+    for area in areas:
+        import_module(f"{api.__name__}.{area}")
     app = Flask("wordsight_web", static_folder=None)
     gate = Gate(backend.store)
     for route in ROUTES:
@@ -23,6 +28,18 @@ def create_api(backend: Backend) -> Flask:
     app.register_error_handler(Exception, problem_response)
     shortcut.install(app, backend, gate)
     return app
+
+
+def api_on_demand(backend: Backend) -> WSGIApplication:
+    """For a command, which calls few routes: importing those of every area would take a fifth of a second."""
+    create = cache(partial(create_api, backend))
+
+    def respond(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        area = environ["PATH_INFO"].removeprefix("/v1/").partition("/")[0]
+        app = create((area,) if area in AREAS else AREAS)
+        return (app if app.url_map.bind_to_environ(environ).test() else create(AREAS))(environ, start_response)
+
+    return respond
 
 
 def create_app(backend: Backend) -> Flask:

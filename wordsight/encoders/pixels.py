@@ -3,7 +3,8 @@
 import json
 import math
 import zlib
-from typing import NamedTuple
+from dataclasses import astuple, dataclass
+from functools import cached_property
 
 import numpy as np
 from PIL import Image
@@ -12,7 +13,8 @@ from wordsight.encoders.arrays import Array
 from wordsight.encoders.resizing import resized
 
 
-class Framing(NamedTuple):
+@dataclass(frozen=True)
+class Framing:
     """The picture is scaled to the input's size divided by `kept`, and the centre is cut out."""
 
     width: int
@@ -23,12 +25,12 @@ class Framing(NamedTuple):
     kept: float = 1.0
     border: tuple[float, ...] = (0, 0, 0)
 
-    @property
+    @cached_property
     def key(self) -> str:
         """A short name that equal framings share."""
-        return f"{zlib.crc32(json.dumps(self).encode()):x}"
+        return f"{zlib.crc32(json.dumps(astuple(self)).encode()):x}"
 
-    @property
+    @cached_property
     def min_side(self) -> int:
         """How far a large JPEG may shrink while it decodes. The built-in models agree, and so share a decode."""
         return max(512, math.floor(max(self.width, self.height) / self.kept))

@@ -6,18 +6,18 @@ import os
 import secrets
 import shutil
 import sys
-from collections import deque
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO, Protocol, cast
+from typing import Any, BinaryIO, Protocol, cast
 
 from wordsight.errors import NotFound
+from wordsight.store.sql import batched
 
 BLOCK = 1 << 20
 IO_THREADS = 16
-_OPEN_DRAFTS = 16
 
 
 class Objects(Protocol):
@@ -27,7 +27,7 @@ class Objects(Protocol):
     def check(self) -> None: ...
     def put(self, key: str, data: bytes) -> None: ...
     def put_all(self, objects: Iterable[tuple[str, bytes]]) -> None:
-        """Write each key's data while the next is being produced."""
+        """Many keys with their data, sooner than one by one. Writing starts before the last is given."""
 
     def put_file(self, key: str, path: Path) -> None: ...
     def get(self, key: str, start: int = 0, length: int | None = None) -> bytes: ...
@@ -62,14 +62,17 @@ class FolderObjects:
             raise NotFound(f"The folder {self.root} is missing or cannot be written.")
 
     def put(self, key: str, data: bytes) -> None:
-        self.put_all([(key, data)])
+        self._write({key: [data]}, len(data))
 
     def put_all(self, objects: Iterable[tuple[str, bytes]]) -> None:
-        self._write((key, len(data), [data]) for key, data in objects)
+        """A disk serves the flushes that wait together with one of its own, so they are asked for in threads."""
+        with ThreadPoolExecutor(IO_THREADS) as threads:
+            for batch in batched(objects, IO_THREADS):
+                self._write({key: [data] for key, data in batch}, sum(len(data) for _, data in batch), threads.map)
 
     def put_file(self, key: str, path: Path) -> None:
         with path.open("rb") as source:
-            self._write([(key, path.stat().st_size, iter(lambda: source.read(BLOCK), b""))])
+            self._write({key: iter(lambda: source.read(BLOCK), b"")}, path.stat().st_size)
 
     def get(self, key: str, start: int = 0, length: int | None = None) -> bytes:
         with self._open(key) as file:
@@ -103,57 +106,36 @@ class FolderObjects:
         except FileNotFoundError:
             raise NotFound(f"The object {key} is missing from {self.root}.") from None
 
-    def _write(self, objects: Iterable[tuple[str, int, Iterable[bytes]]]) -> None:
-        """Each key with its size and its blocks. The disk takes several at once, so waiting for one costs little."""
-        drafts: deque[_Draft] = deque()
+    def _write(self, objects: Mapping[str, Iterable[bytes]], size: int, for_each: Callable[..., Any] = map) -> None:
+        """Each key's blocks go to a draft, which takes the key's name once it is on the disk.
+
+        Paths are plain strings here, since `Path` would take a tenth of the time that an ingested photo needs.
+        """
+        if shutil.disk_usage(self.root).free - size < self._spare_bytes:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.root))
+        paths, suffix = [f"{self.root}/{key}" for key in objects], f".partial-{secrets.token_hex(6)}"
         try:
-            for key, size, blocks in objects:
-                if shutil.disk_usage(self.root).free - size < self._spare_bytes:
-                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self.root))
-                drafts.append(_Draft(f"{self.root}/{key}"))
-                drafts[-1].write(blocks)
-                if len(drafts) == _OPEN_DRAFTS:
-                    _publish(drafts)
-            _publish(drafts)
-        finally:
-            for draft in drafts:
-                draft.discard()
+            with ExitStack() as opened:
+                files = [opened.enter_context(_created(path + suffix)) for path in paths]
+                for file, blocks in zip(files, objects.values(), strict=True):
+                    file.writelines(blocks)
+                    file.flush()
+                    _leave_the_cache(file)
+                list(for_each(os.fsync, files))
+                for file in files:
+                    _leave_the_cache(file)
+            for path in paths:
+                os.replace(path + suffix, path)  # noqa: PTH105
+        except BaseException:
+            for path in paths:
+                Path(path + suffix).unlink(missing_ok=True)
+            raise
 
 
-class _Draft:
-    """A file under a name of its own. Paths are plain strings, since `Path` would take a tenth of a photo's time."""
-
-    def __init__(self, path: str) -> None:
-        self._path, self._draft = path, f"{path}.partial-{secrets.token_hex(6)}"
-        self._file = _created(self._draft)
-
-    def write(self, blocks: Iterable[bytes]) -> None:
-        self._file.writelines(blocks)
-        self._file.flush()
-
-    def start_saving(self) -> None:
-        """Linux answers this advice by sending the file to the disk, and does not wait for it."""
-        if sys.platform == "linux":
-            os.posix_fadvise(self._file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-
-    def publish(self) -> None:
-        with self._file:
-            os.fsync(self._file.fileno())
-        os.replace(self._draft, self._path)  # noqa: PTH105
-
-    def discard(self) -> None:
-        with suppress(OSError):  # Closing tries again to write what a full disk refused.
-            self._file.close()
-        Path(self._draft).unlink(missing_ok=True)
-
-
-def _publish(drafts: deque[_Draft]) -> None:
-    """Each leaves the queue once it is on the disk under its own name."""
-    for draft in drafts:
-        draft.start_saving()
-    while drafts:
-        drafts[0].publish()
-        drafts.popleft()
+def _leave_the_cache(file: BinaryIO) -> None:
+    """Linux starts to write out what is not yet on the disk, and frees the memory of what is for the next file."""
+    if sys.platform == "linux":
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def _created(path: str) -> BinaryIO:

@@ -21,8 +21,8 @@ from wordsight.jobs.pool import Pool, process_count
 from wordsight.shared_memory import IS_AVAILABLE, clear_ring
 from wordsight.store.store import Store
 
-THREADS: dict[Queue, int] = {"fetch": max(4, 2 * process_count()), "extract": 1, "train": 1}
-"""With two chunks for each of the pool's processes, one can decode while the other waits for a host or the disk."""
+THREADS: dict[Queue, int] = {"fetch": max(4, 3 * process_count()), "extract": 1, "train": 1}
+"""With three chunks for each of the pool's processes, one can decode while the others wait for a host or the disk."""
 POLL_S = 0.25
 SWEEP_S = 2.0
 

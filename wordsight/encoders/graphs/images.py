@@ -1,5 +1,6 @@
 """What the graphs of image networks share. They take bytes, and normalise them inside the graph."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -30,4 +31,4 @@ def sample_photos() -> list[Image.Image]:
 
 def image_graph(module: nn.Module, framing: Framing, **facts: Any) -> Graph:
     sample = np.stack([framing.pixels(photo) for photo in sample_photos()])
-    return Graph(module, (sample,), {"framing": framing._asdict(), **facts})
+    return Graph(module, (sample,), {"framing": asdict(framing), **facts})

@@ -24,7 +24,8 @@ def recognise(store: Store, collection: str, source_key: int | None, images: Seq
         for image, row in zip(images, found, strict=True)
         if row and image.data is None and not image.error and has_same_file(image, row)
     ]
-    ids = {image_id for _, image_id in unchanged}
+    if not (ids := {image_id for _, image_id in unchanged}):
+        return found
     stored = tables.images.c
     in_place = {row.id for row in store.db.all(select(stored.id).where(stored.id.in_(ids), tables.is_in_place))}
     # An extraction may have failed because the stored bytes are lost, and reading the file again restores them.
