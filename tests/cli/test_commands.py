@@ -29,6 +29,13 @@ def test_a_web_process_imports_no_model_library():
     assert not imported_by(code) & HEAVY
 
 
+def test_a_command_imports_only_the_routes_that_it_calls():
+    code = "from wordsight_cli.local import LocalClient; c = LocalClient(); c.call('GET', '/v1/jobs')"
+    assert "flask" in (modules := imported_by(code))
+    assert "PIL" not in modules
+    assert "PIL" in imported_by(f"{code}; c.collections()")
+
+
 def test_ingest_names_a_bad_image_and_skips_what_is_there(cli, tmp_path):
     folder = write_folder(tmp_path / "photos", range(3))
     (folder / "half.jpg").write_bytes(jpeg(9, (400, 300))[:3000])

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -19,9 +20,12 @@ from tests.support.web import Reply, picture
 from wordsight.encoders.extract import extract
 from wordsight.encoders.specs import configured
 from wordsight.images import handover
+from wordsight.images.ingesting import loading
 from wordsight.jobs import control, pool, run
+from wordsight.jobs.task import Task
 from wordsight.schemas.jobs import JobRequest
 from wordsight.store import tables
+from wordsight.store.incoming import Incoming
 
 ROOT = Path(__file__).parents[2]
 pytestmark = pytest.mark.usefixtures("web")
@@ -156,3 +160,20 @@ def test_a_script_on_standard_input_runs_once_and_a_kill_leaves_nothing(settings
         assert children and not [path for path in mapped if path.startswith("/dev/shm")]
         until(lambda: not any(is_alive(child) for child in children), patience_s=60)
         assert user.stdout.read() == "ran\n"
+
+
+@pytest.mark.parametrize("read_s", [0, 0.01])
+def test_a_slow_disk_is_read_in_threads_and_every_file_comes_once(store, tmp_path, monkeypatch, read_s):
+    readers = []
+
+    def read_file(task, address):
+        readers.append(threading.get_ident())
+        time.sleep(read_s)
+        return address.encode()
+
+    monkeypatch.setattr(loading, "read_file", read_file)
+    images = {number: Incoming("a", origin="path", address=f"/photos/{number}") for number in range(40)}
+    loaded = list(loading.load_all(Task(store, None, threading.Event()), images))
+    assert sorted((number, image.data) for number, image in loaded) == [(n, b"/photos/%d" % n) for n in range(40)]
+    assert readers[0] == threading.get_ident()
+    assert not read_s or readers[-1] != threading.get_ident()

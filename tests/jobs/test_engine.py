@@ -6,7 +6,7 @@ from tests.support.harness import eventually
 from tests.support.jobs import drain, expire_leases, submit, waiting
 from wordsight.errors import BadInput, Conflict, StoreAway
 from wordsight.jobs import control, records
-from wordsight.jobs.dispatch import CHUNKS_AHEAD, count_chunks, next_chunk
+from wordsight.jobs.dispatch import CHUNKS_AHEAD, count_chunks, next_chunk, overlapping_chunk
 from wordsight.jobs.engine import step
 from wordsight.jobs.leases import claim
 from wordsight.maintenance import compaction
@@ -163,3 +163,19 @@ def test_a_worker_that_also_extracts_fetches_only_a_little_ahead(store, numbers)
         step(store, chunk_id)
     assert count_chunks(store, job_id, "extract") == CHUNKS_AHEAD
     assert next_chunk(store, "fetch", [job_id]) is not None
+
+
+def test_a_spare_thread_takes_only_untried_chunks_of_a_job_that_is_extracting(store, numbers):
+    busy, other = submit(store, count=40), submit(store, count=41)
+    for job_id in (other, busy):
+        while chunk_id := next_chunk(store, "fetch", [job_id]):
+            step(store, chunk_id)
+    assert overlapping_chunk(store, "extract", [busy, other]) is None
+
+    claim(store, next_chunk(store, "extract", [busy]))
+    second = overlapping_chunk(store, "extract", [busy, other])
+    assert second == next_chunk(store, "extract", [busy])
+
+    claim(store, second).release(delay_s=0, count_try=True)
+    assert next_chunk(store, "extract", [busy]) == second
+    assert overlapping_chunk(store, "extract", [busy, other]) > second

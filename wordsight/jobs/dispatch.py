@@ -57,6 +57,18 @@ def next_chunk(store: Store, queue: Queue, job_ids: Sequence[str], *, paced: boo
     return None
 
 
+def overlapping_chunk(store: Store, queue: Queue, job_ids: Sequence[str]) -> int | None:
+    """The next chunk of a job that has one running in this queue, to use the cores while that one starts and ends.
+
+    Only on its first try, so that a chunk which kills its process does not use up the tries of another.
+    """
+    ours = chunks.c.job_id.in_(job_ids) & (chunks.c.queue == queue)
+    busy = select(chunks.c.job_id).where(ours, RUNNING).correlate(None)
+    query = select(chunks.c.id).where(chunks.c.job_id.in_(busy), chunks.c.queue == queue, _WAITING)
+    row = store.db.first(query.where(chunks.c.attempts == 0).order_by(chunks.c.id))
+    return int(row.id) if row else None
+
+
 def count_chunks(store: Store, job_id: str, queue: Queue | None) -> int:
     """Those of a job's that are waiting or running, in one queue or in all. It stops counting at a thousand."""
     ours = select(chunks.c.id).where(chunks.c.job_id == job_id, chunks.c.queue.in_([queue] if queue else QUEUES))

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO, Protocol, cast
+from typing import BinaryIO, Protocol, cast
 
 from wordsight.errors import NotFound
 from wordsight.store.sql import batched
@@ -45,6 +45,25 @@ def exists(objects: Objects, key: str) -> bool:
     return True
 
 
+def _save(files: list[BinaryIO]) -> None:
+    for file in files:
+        os.fsync(file)
+
+
+def _save_together(threads: ThreadPoolExecutor, files: list[BinaryIO]) -> None:
+    """A disk serves all the threads that wait with one flush. The files then leave the cache, which they would fill."""
+    _evict(files)
+    list(threads.map(os.fsync, files))
+    _evict(files)
+
+
+def _evict(files: list[BinaryIO]) -> None:
+    """Linux starts to write what is not yet on the disk, and frees the memory of what is."""
+    if sys.platform == "linux":
+        for file in files:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 class FolderObjects:
     def __init__(self, root: Path, spare_bytes: int = 0) -> None:
         """No write takes the disk's last `spare_bytes`."""
@@ -65,10 +84,10 @@ class FolderObjects:
         self._write({key: [data]}, len(data))
 
     def put_all(self, objects: Iterable[tuple[str, bytes]]) -> None:
-        """A disk serves the flushes that wait together with one of its own, so they are asked for in threads."""
         with ThreadPoolExecutor(IO_THREADS) as threads:
             for batch in batched(objects, IO_THREADS):
-                self._write({key: [data] for key, data in batch}, sum(len(data) for _, data in batch), threads.map)
+                size = sum(len(data) for _, data in batch)
+                self._write({key: [data] for key, data in batch}, size, partial(_save_together, threads))
 
     def put_file(self, key: str, path: Path) -> None:
         with path.open("rb") as source:
@@ -106,7 +125,9 @@ class FolderObjects:
         except FileNotFoundError:
             raise NotFound(f"The object {key} is missing from {self.root}.") from None
 
-    def _write(self, objects: Mapping[str, Iterable[bytes]], size: int, for_each: Callable[..., Any] = map) -> None:
+    def _write(
+        self, objects: Mapping[str, Iterable[bytes]], size: int, save: Callable[[list[BinaryIO]], None] = _save
+    ) -> None:
         """Each key's blocks go to a draft, which takes the key's name once it is on the disk.
 
         Paths are plain strings here, since `Path` would take a tenth of the time that an ingested photo needs.
@@ -120,22 +141,13 @@ class FolderObjects:
                 for file, blocks in zip(files, objects.values(), strict=True):
                     file.writelines(blocks)
                     file.flush()
-                    _leave_the_cache(file)
-                list(for_each(os.fsync, files))
-                for file in files:
-                    _leave_the_cache(file)
+                save(files)
             for path in paths:
                 os.replace(path + suffix, path)  # noqa: PTH105
         except BaseException:
             for path in paths:
                 Path(path + suffix).unlink(missing_ok=True)
             raise
-
-
-def _leave_the_cache(file: BinaryIO) -> None:
-    """Linux starts to write out what is not yet on the disk, and frees the memory of what is for the next file."""
-    if sys.platform == "linux":
-        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def _created(path: str) -> BinaryIO:

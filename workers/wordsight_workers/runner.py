@@ -4,8 +4,9 @@ import os
 import secrets
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import structlog
 
@@ -13,7 +14,7 @@ from wordsight import __version__
 from wordsight.errors import Misconfigured, StoreAway, Unavailable
 from wordsight.images.repair import submit_repairs
 from wordsight.jobs import presence
-from wordsight.jobs.dispatch import active_jobs, next_chunk
+from wordsight.jobs.dispatch import active_jobs, next_chunk, overlapping_chunk
 from wordsight.jobs.engine import step
 from wordsight.jobs.kind import QUEUES, Queue
 from wordsight.jobs.leases import HERE, hand_back, release_dead_owners
@@ -25,6 +26,8 @@ THREADS: dict[Queue, int] = {"fetch": max(4, 3 * process_count()), "extract": 1,
 """With three chunks for each of the pool's processes, one can decode while the others wait for a host or the disk."""
 POLL_S = 0.25
 SWEEP_S = 2.0
+
+Choose = Callable[[Store, Queue, Sequence[str]], int | None]
 
 log = structlog.get_logger()
 
@@ -59,10 +62,13 @@ class Runner:
     def start(self) -> "Runner":
         self._announce()
         self._spawn(self._sweep)
-        for queue in self._queues:
-            for _ in range(THREADS[queue]):
-                self._wakers.append(waker := threading.Event())
-                self._spawn(self._work, queue, waker)
+        choose = partial(next_chunk, paced="extract" in self._queues)
+        workers: list[tuple[Queue, Choose]] = [(queue, choose) for queue in self._queues for _ in range(THREADS[queue])]
+        if "extract" in self._queues:
+            workers.append(("extract", overlapping_chunk))
+        for worker in workers:
+            self._wakers.append(waker := threading.Event())
+            self._spawn(self._work, *worker, waker)
         return self
 
     def stop(self) -> None:
@@ -106,12 +112,12 @@ class Runner:
             self._stopped.wait(SWEEP_S)
             self._announce()
 
-    def _work(self, queue: Queue, waker: threading.Event) -> None:
+    def _work(self, queue: Queue, choose: Choose, waker: threading.Event) -> None:
         while not self._stopped.is_set():
             waker.clear()
             with self._logging_errors():
                 job_ids = [self._job_id] if self._job_id else active_jobs(self._store)
-                chunk_id = next_chunk(self._store, queue, job_ids, paced="extract" in self._queues)
+                chunk_id = choose(self._store, queue, job_ids)
                 if chunk_id is None:
                     waker.wait(POLL_S)
                 else:
