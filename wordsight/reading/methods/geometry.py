@@ -21,7 +21,7 @@ def direction(corners: Floats) -> Floats:
 
 def turned(corners: Floats, quarter_turns: int) -> Floats:
     """The same shape, for text that is turned clockwise: at 1 it runs down the page, and at 2 it is upside down."""
-    return np.roll(corners, -quarter_turns, axis=0)
+    return corners[[(at + quarter_turns) % 4 for at in range(4)]]
 
 
 def grown(corners: Floats, margin: float, size: tuple[int, int]) -> Floats:
@@ -36,16 +36,13 @@ def grown(corners: Floats, margin: float, size: tuple[int, int]) -> Floats:
 
 def stretch(corners: Floats, start: float, end: float) -> Floats:
     """The part of a line between two shares of its length."""
-    top, bottom = corners[1] - corners[0], corners[2] - corners[3]
-    return np.array(
-        [corners[0] + start * top, corners[0] + end * top, corners[3] + end * bottom, corners[3] + start * bottom],
-        np.float32,
-    )
+    left, right = corners[[0, 0, 3, 3]], corners[[1, 1, 2, 2]]
+    return np.asarray(left + np.array([[start], [end], [end], [start]]) * (right - left), np.float32)
 
 
 def middle(corners: Floats) -> Floats:
     """The middle half of a line's height."""
-    return turned(stretch(turned(corners, 1), 0.25, 0.75), -1)
+    return np.asarray(corners + (corners[::-1] - corners) / 4, np.float32)
 
 
 def box_of(corners: Floats, size: tuple[int, int]) -> Box:

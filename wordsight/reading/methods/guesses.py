@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from wordsight.encoders.arrays import Floats
@@ -36,7 +37,7 @@ class Guess:
     rank: int
     """Of its reading, within the sighting."""
 
-    @property
+    @cached_property
     def letters(self) -> str:
         return letters_of(self.text)
 

@@ -1,10 +1,9 @@
 """Turn what recognisers give (CTC matrices, alternatives per character) into k-best words."""
 
-import heapq
 import math
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,8 +28,9 @@ class Lattice:
 def likeliest(choices: Sequence[str], probabilities: NDArray[np.floating]) -> Choices:
     """The few choices of one step that are worth following, best first."""
     order = np.argsort(-probabilities, kind="stable")[:_CLASSES_PER_STEP]
-    least = _NEGLIGIBLE * probabilities[order[0]]
-    return [(choices[index], float(probabilities[index])) for index in order if probabilities[index] > least]
+    leading = probabilities[order].tolist()
+    least = _NEGLIGIBLE * leading[0]
+    return [(choices[index], own) for index, own in zip(order.tolist(), leading, strict=True) if own > least]
 
 
 def ctc_lattice(probabilities: NDArray[np.floating], alphabet: Sequence[str]) -> Lattice:
@@ -43,32 +43,31 @@ def beam_search(lattice: Lattice, width: int = WIDTH, allowed: Callable[[str], b
 
     With `allowed`, only prefixes that it accepts are followed.
     """
-    # For each prefix: its probability by the class of the last step, which is "" after a blank.
-    beam: dict[str, dict[str, float]] = {"": {"": 1.0}}
-    log_scale = 0.0
+    # Each prefix with the class of the last step, which is "" after a blank, and their probability.
+    beam: dict[tuple[str, str], float] = {("", ""): 1.0}
+    log_scale, kept = 0.0, {"": 1.0}
     for step in lattice.steps:
-        grown: defaultdict[str, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
-        for prefix, endings in beam.items():
-            total = sum(endings.values())
-            for choice, probability in step:
-                repeated = endings.get(choice, 0.0) if choice and lattice.ctc else 0.0
-                if repeated:
-                    grown[prefix][choice] += repeated * probability
-                if total > repeated and (allowed is None or not choice or allowed(prefix + choice)):
-                    grown[prefix + choice][choice] += (total - repeated) * probability
-        totals = {prefix: sum(endings.values()) for prefix, endings in grown.items()}
-        kept = heapq.nlargest(width, totals, key=totals.__getitem__)
-        if not kept:
+        paths = [
+            (prefix if lattice.ctc and choice == last else prefix + choice, choice, mass * probability)
+            for (prefix, last), mass in beam.items()
+            for choice, probability in step
+        ]
+        totals: dict[str, float] = {}
+        for prefix, _, mass in paths:
+            totals[prefix] = totals.get(prefix, 0.0) + mass
+        order = sorted(totals, key=totals.__getitem__, reverse=True)
+        followed = (prefix for prefix in order if prefix in kept or allowed(prefix)) if allowed else order
+        if not (leading := list(islice(followed, width))):
             return {}
         # Rescaled at every step, so that a long line does not underflow.
-        best = totals[kept[0]]
+        best = totals[leading[0]]
         log_scale += math.log(best)
-        beam = {
-            prefix: {choice: mass / best for choice, mass in grown[prefix].items()}
-            for prefix in kept
-            if totals[prefix] > best * 1e-30
-        }
-    return {text: math.log(sum(endings.values())) + log_scale for text, endings in beam.items()}
+        kept = {prefix: share for prefix in leading if (share := totals[prefix] / best) > 1e-30}
+        beam = {}
+        for prefix, choice, mass in paths:
+            if prefix in kept:
+                beam[prefix, choice] = beam.get((prefix, choice), 0.0) + mass / best
+    return {text: math.log(share) + log_scale for text, share in kept.items()}
 
 
 def best_path(lattice: Lattice) -> str:

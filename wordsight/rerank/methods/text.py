@@ -6,6 +6,7 @@ from functools import lru_cache
 import regex
 
 _RUNS = regex.compile(r"\d+|[\p{L}\p{M}]+(?:'[\p{L}\p{M}]+)?")
+_ACCENTS = regex.compile("[\u0300-\u036f]")
 
 
 def fold(text: str) -> str:
@@ -16,7 +17,7 @@ def fold(text: str) -> str:
 def unaccented(text: str) -> str:
     if text.isascii():
         return text
-    return unicodedata.normalize("NFC", regex.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text)))
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", text)))
 
 
 @lru_cache(maxsize=8192)
