@@ -7,6 +7,7 @@ from PIL import Image
 from tests.reading.pictures import page_of
 from tests.support.readings import png, sign
 from wordsight.errors import BadInput
+from wordsight.reading.detector import Detector
 from wordsight.reading.drawing import draw_words
 from wordsight.reading.methods.geometry import corners_of
 from wordsight.reading.methods.lines import Line, split_words
@@ -34,6 +35,11 @@ def test_boxes_lie_on_their_words_however_the_line_is_turned(client, turn):
     first, second = (np.array(word["box"][:2]) + np.array(word["box"][2:]) / 2 for word in words)
     direction = {0: (1, 0), 90: (0, -1), 180: (-1, 0)}[turn]
     assert (second - first) / 250 == pytest.approx(direction, abs=0.2)
+
+
+def test_a_line_that_reads_well_is_not_tried_upside_down(client, monkeypatch):
+    monkeypatch.setattr(Detector, "upside_down", lambda *_: pytest.fail("No other turn could win."))
+    assert [word["text"] for word in client.read(png(sign("WAREHOUSE")))["words"]] == ["WAREHOUSE"]
 
 
 def test_a_doubtful_word_is_not_cut_at_its_underscore(client):

@@ -106,6 +106,8 @@ class _Views:
         return turns
 
     def _choose_turns(self, numbers: range, margin: float) -> dict[int, int]:
+        across = [number for number in numbers if self._tallness(number, margin) < _LONE_CHARACTER_ASPECT]
+        self.read((number, self._page_turn, margin) for number in across)
         likely = {number: self._likely_turns(number, margin) for number in numbers}
         self.read((number, turn, margin) for number, turns in likely.items() for turn in turns)
 
@@ -115,18 +117,26 @@ class _Views:
         return {number: max(turns, key=lambda turn: merit(number, turn)) for number, turns in likely.items()}
 
     def _likely_turns(self, number: int, margin: float) -> list[int]:
-        corners = self._corners(number, self._page_turn, margin)
-        length, height = sides(corners)
-        if height >= _COLUMN_ASPECT * length:
-            turns = [1, 3] if height >= _LONE_CHARACTER_ASPECT * length else [0, 1, 3]
+        """Unless it is too tall for that, the region has been read the way that the page runs."""
+        if (tallness := self._tallness(number, margin)) >= _LONE_CHARACTER_ASPECT:
+            turns = [1, 3]
+        elif (line := self._lines[number, self._page_turn, margin]).confidence + _SAME_WAY_AS_PAGE >= 1:
+            turns = [0]  # No other way could win.
+        elif tallness >= _COLUMN_ASPECT:
+            turns = [0, 1, 3]
         elif (
-            length >= _COLUMN_ASPECT * height
-            and self._detector.upside_down(cropped(self._page, corners)) >= _UPSIDE_DOWN
+            tallness <= 1 / _COLUMN_ASPECT
+            and self._detector.upside_down(cropped(self._page, line.corners)) >= _UPSIDE_DOWN
         ):
             turns = [0, 2]
         else:  # A lone character runs as the page does: a 6 upside down is a good 9.
             turns = [0]
         return [(self._page_turn + turn) % 4 for turn in turns]
+
+    def _tallness(self, number: int, margin: float) -> float:
+        """A region's height over its length, the way that the page runs."""
+        length, height = sides(self._corners(number, self._page_turn, margin))
+        return height / max(length, 1e-6)
 
     def _corners(self, number: int, turn: int, margin: float) -> Floats:
         return turned(grown(self._regions[number][0].corners, margin, self._page.size), turn)
