@@ -14,7 +14,7 @@ from wordsight.reading.methods.lines import Line, Span, parts_of, without_faint_
 from wordsight.reading.methods.look_alikes import without_look_alikes
 from wordsight.reading.methods.proposals import Proposal, proposals_of
 from wordsight.reading.methods.reply import unread_boxes, words_of
-from wordsight.reading.methods.voting import Winner, first_readings, probabilities, vote
+from wordsight.reading.methods.voting import Winner, first_readings, is_worth_a_scene, probabilities, vote
 from wordsight.reading.models import MODELS, coefficients_of
 from wordsight.reading.networks import page_at_work
 from wordsight.reading.pages import is_pdf, render_page
@@ -31,8 +31,6 @@ _PHOTO = "photo"
 _WIDEST_SCENE = 4
 _MOST_WHOLE_PIXELS = 64_000_000
 """A larger page is halved, to leave memory for the detector, if that would shrink it far more anyway."""
-_WORTH_A_SCENE = 0.2
-"""The least score of a second reading for the scene to be asked."""
 
 
 @page_at_work()
@@ -87,11 +85,7 @@ def _vote_twice(store: Store, spec: ReadSpec, lines: Sequence[Line], photo: byte
         return vote(list(weighed), probabilities(list(weighed.values()), coefficients_of(spec.model)))
 
     winners = winners_of(sightings := sightings_of(store, spec, lines))
-    is_open = [
-        winner
-        for winner in winners
-        if max(winner.alternatives.values(), default=0) >= max(winner.score / 2, _WORTH_A_SCENE)
-    ]
+    is_open = list(filter(is_worth_a_scene, winners))
     if not (photo and spec.scene_features and is_open):
         return winners
     asked = list(dict.fromkeys(sighting for winner in is_open for sighting in winner.sightings))

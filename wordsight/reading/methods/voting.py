@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wordsight.reading.methods.guesses import Guess, Sighting
+from wordsight.reading.methods.guesses import Guess, Sighting, letters_of
 from wordsight.reading.methods.proposals import Proposal
 from wordsight.rerank.methods.listwise import Array
 
@@ -14,6 +14,10 @@ _CLOSE = 0.1
 """The least score of a second reading that is reported."""
 _MOST_ALTERNATIVES = 3
 _LEAST_LINE_CONFIDENCE = 0.5
+_WORTH_A_SCENE = 0.2
+"""The least score of a second reading for the scene to be asked."""
+_FEWEST_LATIN_LETTERS = 4
+"""Most shorter strings are some word or abbreviation, whatever the scene."""
 
 
 class Winner(NamedTuple):
@@ -41,6 +45,17 @@ def vote(proposals: Sequence[Proposal], scores: Array) -> list[Winner]:
             alternatives = dict(list(others.items())[:_MOST_ALTERNATIVES])
             winners[proposal] = Winner(proposal.best, score, alternatives, [own.sighting for own in proposal.guesses])
     return list(winners.values())
+
+
+def is_worth_a_scene(winner: Winner) -> bool:
+    """Whether a close rival is another word. A scene cannot tell where a word ends, as in `Bread` and `Brea`."""
+
+    def is_another_word(text: str) -> bool:
+        shorter, longer = sorted((winner.guess.letters, letters_of(text)), key=len)
+        return shorter not in longer and (len(shorter) >= _FEWEST_LATIN_LETTERS or not shorter.isascii())
+
+    least = max(winner.score / 2, _WORTH_A_SCENE)
+    return any(score >= least and is_another_word(text) for text, score in winner.alternatives.items())
 
 
 def first_readings(guesses: Sequence[Guess]) -> list[Winner]:
