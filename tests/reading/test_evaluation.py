@@ -32,7 +32,7 @@ def test_icdar_files_are_scored_beside_the_recogniser_through_a_server(cli, serv
     page_of([], (8, 8)).save(photos / "other.png")
     job = cli("evaluate", "read", photos, "--truth", truth, "--json").json
     assert counts(job) == [("recogniser", 3, 2, 1), ("default", 3, 2, 1)]
-    assert job["result"]["results"][1]["f"] == 66.67
+    assert job["result"]["results"][1]["f"] == 66.6667
     assert job["result"]["notes"] == ["1 photos have no truth, and are not counted."]
 
 

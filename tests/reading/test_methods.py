@@ -15,6 +15,7 @@ from wordsight.reading.recognisers.tesseract import _without_slivers
 from wordsight.reading.schemas import ReadOptions
 from wordsight.reading.service import spec_of
 from wordsight.rerank.methods.beam import Lattice, best_path
+from wordsight.rerank.provider import StoreContextProvider
 
 
 def lattice_of(text, confidence=0.999, space=0.0):
@@ -70,6 +71,23 @@ def test_the_views_outvote_the_first_and_it_stays_as_a_second_reading(read):
     assert word["text"] == "BLOCK" and [own["text"] for own in word["alternatives"]] == ["BLACK"]
     (agreed,) = read(*(view("BLOCK", 0.9) for _ in range(3)))["words"]
     assert agreed["score"] > word["score"] > word["alternatives"][0]["score"] and agreed["alternatives"] == []
+
+
+@pytest.mark.parametrize(
+    ("before", "first", "second", "after", "is_asked"),
+    [("BL", "A", "O", "CK", True), ("BEAR", "D", "", "", False), ("", "B", "C", "AR", False)],
+)
+def test_the_scene_is_described_only_to_choose_between_two_words(
+    store, monkeypatch, before, first, second, after, is_asked
+):
+    described = []
+    monkeypatch.setattr(StoreContextProvider, "image_contexts", lambda _, images: described.extend(images) or {})
+    steps = [*lattice_of(before).steps, [(first, 0.5), (second, 0.5)], *lattice_of(after).steps]
+    spans = split_words(Lattice(steps, ctc=True), len(steps))
+    lines = [replace(view(before + first + after), spans=spans) for _ in range(2)]
+    (word,) = read_words(store, spec_of(store, ReadOptions()), lines, (400, 400), b"a photo")["words"]
+    assert word["alternatives"][0]["score"] > max(word["score"] / 2, 0.2)
+    assert bool(described) == is_asked
 
 
 def test_junk_is_dropped_into_unread_unless_it_is_asked_for(read):
@@ -134,5 +152,12 @@ def test_scoring_follows_its_rules():
     assert count_true([at("Вход", 0)]) == 0 and count_true([at("Вход", 0)], any_script=True) == 1
     judged = [(0.92, True), (0.88, False), (0.1, True)]
     scores = summary(judged, true_words=4, min_score=0.3)
-    assert [scores[name] for name in ("recall", "precision", "f", "recall_keeping_all")] == [25, 50, 33.33, 50]
+    assert [scores[name] for name in ("recall", "precision", "f", "recall_keeping_all")] == [25, 50, 33.3333, 50]
     assert calibration(judged)[-1] == {"score": 0.9, "words": 2, "right": 50}
+
+
+def test_true_words_may_have_any_number_of_corners():
+    boxed, pointed = corners_of((0, 0, 100, 20)), np.float32([[0, 50], [90, 50], [100, 60], [90, 70], [0, 70]])
+    assert judge([Placed("EXIT", boxed + np.float32([0, 50]))], [Placed("OPEN", boxed), Placed("EXIT", pointed)]) == [
+        True
+    ]

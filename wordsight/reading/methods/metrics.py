@@ -10,6 +10,8 @@ from wordsight.encoders.arrays import Floats
 from wordsight.reading.methods.geometry import area, shared_areas
 
 _SHORTEST = 3
+_DIGITS = 4
+"""Enough that the tables, which round again, show 77.648 as 77.6."""
 _MATCHING_OVERLAP, _IGNORED_OVERLAP = 0.3, 0.4
 _NOT_LATIN, _NOT_ANY_SCRIPT = regex.compile(r"[^a-z0-9]"), regex.compile(r"[^\p{L}\p{N}]")
 
@@ -60,10 +62,10 @@ def summary(judged: Sequence[tuple[float, bool]], true_words: int, min_score: fl
         "words": true_words,
         "right": sum(kept),
         "wrong": len(kept) - sum(kept),
-        "recall": round(100 * sum(kept) / true_words, 2),
-        "precision": round(100 * sum(kept) / max(len(kept), 1), 2),
-        "f": round(200 * sum(kept) / (true_words + len(kept)), 2),
-        "recall_keeping_all": round(100 * sum(right for _, right in judged) / true_words, 2),
+        "recall": round(100 * sum(kept) / true_words, _DIGITS),
+        "precision": round(100 * sum(kept) / max(len(kept), 1), _DIGITS),
+        "f": round(200 * sum(kept) / (true_words + len(kept)), _DIGITS),
+        "recall_keeping_all": round(100 * sum(right for _, right in judged) / true_words, _DIGITS),
     }
 
 
@@ -73,6 +75,6 @@ def calibration(judged: Sequence[tuple[float, bool]]) -> list[dict[str, float]]:
     for score, right in sorted(judged):
         tenths.setdefault(round(score, 1), []).append(right)
     return [
-        {"score": score, "words": len(own), "right": round(100 * sum(own) / len(own), 1)}
+        {"score": score, "words": len(own), "right": round(100 * sum(own) / len(own), _DIGITS)}
         for score, own in tenths.items()
     ]
