@@ -1,4 +1,5 @@
 import os
+import random
 
 import pytest
 
@@ -14,10 +15,21 @@ def memory(tmp_path):
 
 
 def test_a_buffer_comes_back_whole_or_not_at_all(memory):
-    buffers = [os.urandom(100_000 + number) for number in range(15)]
+    buffers = [os.urandom(100_000 + number) for number in range(10)]
     tickets = [memory.put(memoryview(data)) for data in buffers]
-    assert [memory.take(ticket) for ticket in tickets] == [None] * 6 + buffers[6:]
+    assert [memory.take(ticket) for ticket in tickets] == [None] * 3 + buffers[3:]
     assert memory.take(memory.put(memoryview(os.urandom(2 << 20)))) is None
+
+
+def test_buffers_that_are_taken_in_any_order_are_never_lost_and_their_memory_is_used_again(memory):
+    chance, waiting = random.Random(0), []
+    for _ in range(500):
+        data = chance.randbytes(chance.randint(1, 60_000))
+        waiting.append((ticket := memory.put(memoryview(data)), data))
+        assert ticket.block < 16
+        if len(waiting) == 5:
+            ticket, data = waiting.pop(chance.randrange(5))
+            assert memory.take(ticket) == data
 
 
 def test_slots_are_counted_by_name(memory):

@@ -1,4 +1,4 @@
-"""Memory that a worker shares with the processes that it starts: a ring of buffers, counted slots and deadlines.
+"""Memory that a worker shares with the processes that it starts: buffers, counted slots and deadlines.
 
 It is one file with no name, which children inherit. So it takes nothing from /dev/shm, which is small in containers,
 and the system frees it and its locks when the last process ends, however that ends.
@@ -21,52 +21,75 @@ from wordsight.cores import usable_cores
 
 IS_AVAILABLE = os.name == "posix"
 
-_POSITION = struct.Struct("q")
 _DEADLINE = struct.Struct("qd")
-_DEADLINES = 4095
-_RING_START = _DEADLINE.size * (1 + _DEADLINES)
-_RING_MB_A_CORE = 128
+_DEADLINES = 4096
+_BLOCK = 32 << 10
+_BLOCKS_A_CORE, _MOST_CORES = 4096, 16
+_MARKS_START = _DEADLINE.size * _DEADLINES
+_BLOCKS_START = _MARKS_START + _BLOCKS_A_CORE * _MOST_CORES
+_FREE, _IN_USE = b"\0", b"\1"
 
 
 class Ticket(NamedTuple):
-    offset: int
+    block: int
     size: int
     checksum: int
 
 
 class SharedMemory:
-    """The ring's next position comes first, then the deadlines, then the ring. Only what is in use takes memory."""
+    """The deadlines come first, then a byte that marks each block as free or in use, then the blocks.
+
+    A buffer takes the first free blocks, so few are ever touched, and the system seldom has to clear new pages.
+    """
 
     def __init__(self, descriptor: int) -> None:
         self.descriptor = descriptor
         self._map = mmap.mmap(descriptor, 0)
-        self.ring_bytes = len(self._map) - _RING_START
+        self.buffer_bytes = len(self._map) - _BLOCKS_START
         self._lock = threading.Lock()
         self._held: set[int] = set()
         """The slots of this process's threads, which the system's locks do not tell apart."""
 
     def put(self, data: memoryview) -> Ticket:
-        """Never waits: it writes over the oldest buffers. Two processes that race for one place lose a buffer."""
-        pages = _whole_pages(data.nbytes)
-        with self._lock:
-            (position,) = _POSITION.unpack_from(self._map)
-            position = position if position + pages <= self.ring_bytes else 0
-            _POSITION.pack_into(self._map, 0, position + pages)
-        if pages <= self.ring_bytes:
-            os.pwrite(self.descriptor, data, _RING_START + position)
-        return Ticket(_RING_START + position, data.nbytes, xxh3_64_intdigest(data))
+        """Never waits: when there is no room, buffers that nobody came for are written over."""
+        block = 0
+        if data.nbytes <= self.buffer_bytes:
+            block = self._claim(_blocks(data.nbytes))
+            os.pwrite(self.descriptor, data, _BLOCKS_START + block * _BLOCK)
+        return Ticket(block, data.nbytes, xxh3_64_intdigest(data))
 
     def take(self, ticket: Ticket) -> bytes | None:
-        """None if the buffer was taken before or written over, or was put in another machine's memory."""
-        data = os.pread(self.descriptor, ticket.size, ticket.offset)
+        """None if the buffer was written over, or was put in another machine's memory."""
+        data = os.pread(self.descriptor, ticket.size, _BLOCKS_START + ticket.block * _BLOCK)
         if len(data) != ticket.size or xxh3_64_intdigest(data) != ticket.checksum:
             return None
-        self.free(ticket.offset, _whole_pages(ticket.size))
+        self._mark(ticket.block, _blocks(ticket.size), _FREE)
         return data
 
-    def free(self, offset: int, size: int) -> None:
+    def clear(self) -> None:
+        """Drop all buffers, and give their memory back to the system."""
+        self._mark(0, self.buffer_bytes // _BLOCK, _FREE)
         if sys.platform == "linux":
-            self._map.madvise(mmap.MADV_REMOVE, offset, size)
+            self._map.madvise(mmap.MADV_REMOVE, _BLOCKS_START, self.buffer_bytes)
+
+    def _claim(self, count: int) -> int:
+        """The first of `count` blocks in a row, which are now ours."""
+        import fcntl
+
+        total = self.buffer_bytes // _BLOCK
+        with self._lock:
+            fcntl.lockf(self.descriptor, fcntl.LOCK_EX, 1)
+            try:
+                first = self._map.find(_FREE * count, _MARKS_START, _MARKS_START + total) - _MARKS_START
+                if first < 0:
+                    self._mark(first := 0, total, _FREE)
+                self._mark(first, count, _IN_USE)
+            finally:
+                fcntl.lockf(self.descriptor, fcntl.LOCK_UN, 1)
+        return first
+
+    def _mark(self, first: int, count: int, state: bytes) -> None:
+        self._map[_MARKS_START + first : _MARKS_START + first + count] = state * count
 
     @contextmanager
     def slot(self, name: str, count: int) -> Iterator[bool]:
@@ -106,8 +129,8 @@ class SharedMemory:
         _DEADLINE.pack_into(self._map, _deadline_offset(key), key, max(moment, self.deadline(name)))
 
 
-def _whole_pages(size: int) -> int:
-    return -(-size // mmap.PAGESIZE) * mmap.PAGESIZE
+def _blocks(size: int) -> int:
+    return -(-size // _BLOCK)
 
 
 def _digest(name: str) -> int:
@@ -115,7 +138,7 @@ def _digest(name: str) -> int:
 
 
 def _deadline_offset(key: int) -> int:
-    return _DEADLINE.size * (1 + key % _DEADLINES)
+    return _DEADLINE.size * (key % _DEADLINES)
 
 
 _ours: SharedMemory | None = None
@@ -130,10 +153,10 @@ def shared_memory(inherited: int | None = None) -> SharedMemory:
         return _ours
 
 
-def clear_ring() -> None:
-    """Free the buffers that nobody came for, as after a job was cancelled."""
+def clear_buffers() -> None:
+    """Call it when no job is running."""
     if _ours:
-        _ours.free(_RING_START, _ours.ring_bytes)
+        _ours.clear()
 
 
 def _new_file() -> int:
@@ -142,5 +165,5 @@ def _new_file() -> int:
     else:
         with tempfile.TemporaryFile() as file:
             descriptor = os.dup(file.fileno())
-    os.ftruncate(descriptor, _RING_START + (_RING_MB_A_CORE * min(max(usable_cores(), 2), 16) << 20))
+    os.ftruncate(descriptor, _BLOCKS_START + _BLOCK * _BLOCKS_A_CORE * min(max(usable_cores(), 2), _MOST_CORES))
     return descriptor

@@ -8,7 +8,7 @@ import pytest
 
 from wordsight.encoders.runtime import Network
 from wordsight.inference import shared_networks
-from wordsight.shared_memory import clear_ring, shared_memory
+from wordsight.shared_memory import clear_buffers, shared_memory
 
 
 class Echo:
@@ -26,7 +26,7 @@ def test_large_arrays_go_by_ticket_and_again_by_themselves_if_they_are_lost(monk
     def infer(operation, name, items):
         sizes.append(len(message := pickle.dumps(items)))
         if is_lost:
-            clear_ring()
+            clear_buffers()
         return operation(SimpleNamespace(settings=None), name, pickle.loads(message))
 
     name = shared_networks.NetworkName("kind", "model", "revision", "float")

@@ -26,7 +26,7 @@ def framings_ahead(run: Run, wanted: Sequence[Version], queue: Queue | None = No
         return []
     framings = expected_framings(extraction.network_specs(run.store, wanted), run.settings)
     size = extraction.IMAGES_AT_ONCE * sum(3 * framing.width * framing.height for framing in framings)
-    fits = size and size * count_chunks(run.store, run.job_id, queue) <= shared_memory().ring_bytes * 3 / 4
+    fits = size and size * count_chunks(run.store, run.job_id, queue) <= shared_memory().buffer_bytes * 3 / 4
     return framings if fits else []
 
 

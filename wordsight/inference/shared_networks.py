@@ -66,7 +66,7 @@ def _forward(store: Store, name: NetworkName, sent: list[Array | _SharedArray]) 
 
 
 def remote_loader(infer: Infer, memory: SharedMemory) -> Loader:
-    """`memory` is the inference process's. In the runner's own, batches would write over photos that wait there."""
+    """`memory` is the inference process's. It outlives the runner, whose own is for its pool."""
 
     def load(kind: Kind, model: str, revision: str, settings: Settings, precision: Precision) -> Network:
         folder = converted(kind, model, revision, settings)

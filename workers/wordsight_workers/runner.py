@@ -19,7 +19,7 @@ from wordsight.jobs.engine import step
 from wordsight.jobs.kind import QUEUES, Queue
 from wordsight.jobs.leases import HERE, hand_back, release_dead_owners
 from wordsight.jobs.pool import Pool, process_count
-from wordsight.shared_memory import IS_AVAILABLE, clear_ring
+from wordsight.shared_memory import IS_AVAILABLE, clear_buffers
 from wordsight.store.store import Store
 
 THREADS: dict[Queue, int] = {"fetch": max(4, 3 * process_count()), "extract": 1, "train": 1}
@@ -81,7 +81,7 @@ class Runner:
             presence.withdraw(self._store, self._worker.name)
         if self._pool:
             self._pool.close()
-        clear_ring()
+        clear_buffers()
 
     def join(self, timeout_s: float) -> None:
         deadline = time.monotonic() + timeout_s
@@ -108,7 +108,7 @@ class Runner:
                 if not self._job_id:
                     submit_repairs(self._store)
                     if not active_jobs(self._store):
-                        clear_ring()
+                        clear_buffers()
             self._stopped.wait(SWEEP_S)
             self._announce()
 

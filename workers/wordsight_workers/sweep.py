@@ -11,7 +11,7 @@ from wordsight.jobs import presence
 from wordsight.jobs.dispatch import active_jobs, forget_sent, jobs_to_send
 from wordsight.jobs.kind import QUEUES
 from wordsight.jobs.leases import release_dead_owners
-from wordsight.shared_memory import clear_ring
+from wordsight.shared_memory import clear_buffers
 from wordsight.store.store import Store
 from wordsight_workers.broker import Broker
 
@@ -58,7 +58,7 @@ class Sweeper:
         for job_id in jobs_to_send(store):
             self._broker.dispatch(job_id)
         if not active_jobs(store):
-            clear_ring()
+            clear_buffers()
         if time.monotonic() > self._repair_at:
             self._repair_at = time.monotonic() + REPAIR_S
             submit_repairs(store)
