@@ -12,7 +12,7 @@ from wordsight.jobs.leases import claim
 from wordsight.maintenance import compaction
 from wordsight.schemas.jobs import ItemsQuery
 from wordsight.store.tables import jobs
-from wordsight_workers.runner import Runner
+from wordsight_workers.runner import THREADS, Runner
 
 pytestmark = pytest.mark.usefixtures("both_modes", "numbers")
 
@@ -179,3 +179,20 @@ def test_a_spare_thread_takes_only_untried_chunks_of_a_job_that_is_extracting(st
     claim(store, second).release(delay_s=0, count_try=True)
     assert next_chunk(store, "extract", [busy]) == second
     assert overlapping_chunk(store, "extract", [busy, other]) > second
+
+
+def test_of_many_idle_threads_one_at_a_time_looks_for_work(store, numbers, monkeypatch):
+    lookers = []
+
+    def look(store, queue, job_ids, paced):
+        lookers.append(threading.get_ident())
+
+    monkeypatch.setattr("wordsight_workers.runner.next_chunk", look)
+    monkeypatch.setitem(THREADS, "fetch", 48)
+    runner = Runner(store, queues=("fetch",)).start()
+    try:
+        eventually(lambda: runner.wake() or len(lookers) >= 3)
+    finally:
+        runner.stop()
+        runner.join(10)
+    assert len(set(lookers)) == 1

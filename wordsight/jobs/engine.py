@@ -37,15 +37,25 @@ def step(
     pool: Pool | None = None,
     queues: Collection[Queue] = (),
 ) -> bool:
-    """Work on a chunk if it can be claimed, and say whether it could.
+    """`work_on` a chunk if it can be claimed in the `worker`'s name, and say whether it could."""
+    if lease := claim(store, chunk_id, worker):
+        work_on(lease, dispatch, abandon, pool, queues)
+    return lease is not None
 
-    `dispatch` is called after each commit that may have left chunks waiting. The lease carries the `worker`'s name.
+
+def work_on(
+    lease: Lease,
+    dispatch: Callable[[], None],
+    abandon: Callable[[], None] | None,
+    pool: Pool | None,
+    queues: Collection[Queue],
+) -> None:
+    """`dispatch` is called after each commit that may have left chunks waiting.
+
     `abandon` is called, on another thread, if work that is no longer wanted does not stop.
     Work on many images goes to the worker's `pool`, and `queues` are all that the worker serves.
     """
-    lease = claim(store, chunk_id, worker)
-    if lease is None:
-        return False
+    store, chunk_id = lease.store, lease.chunk_id
     with structlog.contextvars.bound_contextvars(job_id=lease.job_id, chunk_id=chunk_id), lease.renewed(abandon):
         try:
             started = time.monotonic()
@@ -64,7 +74,6 @@ def step(
             if isinstance(error, Misconfigured):
                 raise
     dispatch()
-    return True
 
 
 def _work_or_fail(lease: Lease, dispatch: Callable[[], None], start: Callable[[JobRow], Run]) -> None:

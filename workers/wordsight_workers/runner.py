@@ -1,4 +1,4 @@
-"""The embedded runner: a loop over the same `step` that a Celery task calls, in a few threads."""
+"""The embedded runner: a loop over the same `work_on` that a Celery task calls, in a few threads."""
 
 import os
 import secrets
@@ -15,9 +15,9 @@ from wordsight.errors import Misconfigured, StoreAway, Unavailable
 from wordsight.images.repair import submit_repairs
 from wordsight.jobs import presence
 from wordsight.jobs.dispatch import active_jobs, next_chunk, overlapping_chunk
-from wordsight.jobs.engine import step
+from wordsight.jobs.engine import work_on
 from wordsight.jobs.kind import QUEUES, Queue
-from wordsight.jobs.leases import HERE, hand_back, release_dead_owners
+from wordsight.jobs.leases import HERE, Lease, claim, hand_back, release_dead_owners
 from wordsight.jobs.pool import Pool, process_count
 from wordsight.shared_memory import IS_AVAILABLE, clear_buffers
 from wordsight.store.store import Store
@@ -62,13 +62,10 @@ class Runner:
     def start(self) -> "Runner":
         self._announce()
         self._spawn(self._sweep)
-        choose = partial(next_chunk, paced="extract" in self._queues)
-        workers: list[tuple[Queue, Choose]] = [(queue, choose) for queue in self._queues for _ in range(THREADS[queue])]
+        for queue in self._queues:
+            self._add_threads(THREADS[queue], queue, partial(next_chunk, paced="extract" in self._queues))
         if "extract" in self._queues:
-            workers.append(("extract", overlapping_chunk))
-        for worker in workers:
-            self._wakers.append(waker := threading.Event())
-            self._spawn(self._work, *worker, waker)
+            self._add_threads(1, "extract", overlapping_chunk)
         return self
 
     def stop(self) -> None:
@@ -92,8 +89,8 @@ class Runner:
         for waker in self._wakers:
             waker.set()
 
-    def _spawn(self, target: Callable[..., None], *args: object) -> None:
-        self._threads.append(thread := threading.Thread(target=target, args=args, name="runner", daemon=True))
+    def _spawn(self, target: Callable[[], None]) -> None:
+        self._threads.append(thread := threading.Thread(target=target, name="runner", daemon=True))
         thread.start()
 
     def _announce(self) -> None:
@@ -112,16 +109,32 @@ class Runner:
             self._stopped.wait(SWEEP_S)
             self._announce()
 
-    def _work(self, queue: Queue, choose: Choose, waker: threading.Event) -> None:
+    def _add_threads(self, count: int, queue: Queue, choose: Choose) -> None:
+        """Only one of them at a time looks for work, so that many idle threads cost no more queries than one."""
+        waker, looking = threading.Event(), threading.Lock()
+        self._wakers.append(waker)
+
+        def work() -> None:
+            while not self._stopped.is_set():
+                with self._logging_errors():
+                    with looking:
+                        lease = self._wait_for_lease(queue, choose, waker)
+                    if lease:
+                        work_on(lease, self.wake, self._abandon, self._pool, self._queues)
+
+        for _ in range(count):
+            self._spawn(work)
+
+    def _wait_for_lease(self, queue: Queue, choose: Choose, waker: threading.Event) -> Lease | None:
+        """None once the runner has stopped."""
         while not self._stopped.is_set():
             waker.clear()
-            with self._logging_errors():
-                job_ids = [self._job_id] if self._job_id else active_jobs(self._store)
-                chunk_id = choose(self._store, queue, job_ids)
-                if chunk_id is None:
-                    waker.wait(POLL_S)
-                else:
-                    step(self._store, chunk_id, self.wake, abandon=self._abandon, pool=self._pool, queues=self._queues)
+            chunk_id = choose(self._store, queue, [self._job_id] if self._job_id else active_jobs(self._store))
+            if chunk_id is None:
+                waker.wait(POLL_S)
+            elif lease := claim(self._store, chunk_id):
+                return lease
+        return None
 
     @contextmanager
     def _logging_errors(self) -> Iterator[None]:
