@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -32,6 +33,17 @@ def usable_cores() -> int:
             if quota > 0:
                 return min(cores, math.ceil(quota / period))
     return cores
+
+
+def waiting_threads() -> ThreadPoolExecutor:
+    """For calls that wait on a disk or a host, which their callers bound. Idle threads are kept for the next."""
+    return _waiting_threads(os.getpid())
+
+
+@cache
+def _waiting_threads(_process_id: int) -> ThreadPoolExecutor:
+    """A forked process has none of its parent's threads."""
+    return ThreadPoolExecutor(sys.maxsize, "waiting")
 
 
 def map_on_cores(

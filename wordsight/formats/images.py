@@ -102,6 +102,7 @@ def _load(image: Image.Image, held: ExitStack, settings: Settings, mode: str, mi
     # A HEIF draft is the embedded thumbnail, which says nothing about the picture itself.
     if min_side and image.format in ("JPEG", "MPO"):
         image.draft(mode, (min_side, min_side))
+        image.decodermaxblock = 1 << 20  # After each block, the decoder waits for the interpreter's lock.
     _check_memory(needed := int(working) + _pixel_bytes(image), settings)
     held.enter_context(room_for(max(needed, 8 * image.width * image.height), settings))
     held.enter_context(closing(image))

@@ -5,7 +5,7 @@ from functools import cache
 from sqlalchemy import exists, select
 
 from wordsight.errors import Unavailable
-from wordsight.jobs.dispatch import RUNNING
+from wordsight.jobs.dispatch import OF_JOB, RUNNING
 from wordsight.jobs.kind import QUEUES
 from wordsight.jobs.presence import live_workers
 from wordsight.jobs.rows import JobRow
@@ -16,6 +16,9 @@ from wordsight.store.tables import chunks
 
 BEHIND_OTHERS = "its turn. The workers are busy with other jobs."
 
+_CHUNK_FACTS = select(
+    exists().where(OF_JOB, RUNNING), *(exists().where(OF_JOB, chunks.c.queue == queue) for queue in QUEUES)
+)
 _link = cache(RedisLink)
 
 
@@ -23,11 +26,7 @@ def waiting_for(store: Store, job: JobRow) -> str | None:
     """Words to follow "Waiting for": a noun, a full stop, and the cause. None if the job is under way or ended."""
     if job.status not in ACTIVE:
         return None
-    ours = chunks.c.job_id == job.id
-    facts = store.db.all(
-        select(exists().where(ours, RUNNING), *(exists().where(ours, chunks.c.queue == q) for q in QUEUES))
-    )
-    is_running, *has_chunks = facts[0]
+    is_running, *has_chunks = store.db.all(_CHUNK_FACTS, job_id=job.id)[0]
     needed = [queue for queue, has_any in zip(QUEUES, has_chunks, strict=True) if has_any]
     live = [worker for worker in live_workers(store) if worker.only_job in (None, job.id)]
     unserved = [queue for queue in needed if not any(queue in worker.queues for worker in live)]
@@ -42,5 +41,5 @@ def waiting_for(store: Store, job: JobRow) -> str | None:
         return f"a worker. No worker is alive to take it: go on with `wordsight jobs wait {job.id}`."
     if job.outage:
         return f"the store. {job.outage}"
-    busy = select(chunks.c.id).where(~ours, chunks.c.queue.in_(needed), RUNNING)
+    busy = select(chunks.c.id).where(chunks.c.job_id != job.id, chunks.c.queue.in_(needed), RUNNING)
     return BEHIND_OTHERS if not is_running and store.db.first(busy) else None

@@ -20,6 +20,7 @@ CHUNKS_AHEAD = 4
 _WAITING = chunks.c.lease_until <= now()
 _UNSENT = _WAITING & chunks.c.sent_at.is_(None)
 RUNNING = chunks.c.owner.is_not(None) & ~_WAITING
+OF_JOB = chunks.c.job_id == bindparam("job_id")
 
 
 class Message(NamedTuple):
@@ -31,12 +32,18 @@ class Message(NamedTuple):
 
 def _window(queue: Queue) -> Select[Any, int]:
     """The queue and its count of a job's messages, if the job has anything more for it."""
-    ours = (chunks.c.job_id == bindparam("job_id")) & (chunks.c.queue == queue)
+    ours = OF_JOB & (chunks.c.queue == queue)
     in_broker = select(func.count()).where(ours, chunks.c.sent_at.is_not(None)).scalar_subquery()
     return select(literal(queue), in_broker).where(exists().where(ours, _UNSENT))
 
 
 _WINDOWS = select(union_all(*map(_window, QUEUES)).subquery())
+_IN_QUEUE = OF_JOB & (chunks.c.queue == bindparam("queue"))
+_OLDEST = select(chunks.c.id, chunks.c.phase).where(_IN_QUEUE, _WAITING).order_by(chunks.c.id).limit(1)
+_OVERLAPPING = _OLDEST.where(chunks.c.attempts == 0, exists().where(_IN_QUEUE, RUNNING).correlate(None))
+_COUNT = select(func.count()).select_from(
+    select(chunks.c.id).where(OF_JOB, chunks.c.queue.in_(bindparam("queues", expanding=True))).limit(1000).subquery()
+)
 
 
 def active_jobs(store: Store) -> list[str]:
@@ -48,9 +55,8 @@ def next_chunk(store: Store, queue: Queue, job_ids: Sequence[str], *, paced: boo
 
     A worker that also extracts is `paced`: it fetches only a little ahead, since it keeps what it decodes until then.
     """
-    query = select(chunks.c.id, chunks.c.phase).where(chunks.c.queue == queue, _WAITING).order_by(chunks.c.id)
     for job_id in random.sample(job_ids, len(job_ids)):
-        if row := store.db.first(query.where(chunks.c.job_id == job_id)):
+        for row in store.db.all(_OLDEST, job_id=job_id, queue=queue):
             is_fetching = (queue, row.phase) == ("fetch", "items")
             if not (paced and is_fetching and count_chunks(store, job_id, "extract") >= CHUNKS_AHEAD):
                 return int(row.id)
@@ -62,17 +68,13 @@ def overlapping_chunk(store: Store, queue: Queue, job_ids: Sequence[str]) -> int
 
     Only on its first try, so that a chunk which kills its process does not use up the tries of another.
     """
-    ours = chunks.c.job_id.in_(job_ids) & (chunks.c.queue == queue)
-    busy = select(chunks.c.job_id).where(ours, RUNNING).correlate(None)
-    query = select(chunks.c.id).where(chunks.c.job_id.in_(busy), chunks.c.queue == queue, _WAITING)
-    row = store.db.first(query.where(chunks.c.attempts == 0).order_by(chunks.c.id))
-    return int(row.id) if row else None
+    found = (int(row.id) for job_id in job_ids for row in store.db.all(_OVERLAPPING, job_id=job_id, queue=queue))
+    return next(found, None)
 
 
 def count_chunks(store: Store, job_id: str, queue: Queue | None) -> int:
     """Those of a job's that are waiting or running, in one queue or in all. It stops counting at a thousand."""
-    ours = select(chunks.c.id).where(chunks.c.job_id == job_id, chunks.c.queue.in_([queue] if queue else QUEUES))
-    return int(store.db.all(select(func.count()).select_from(ours.limit(1000).subquery()))[0][0])
+    return int(store.db.all(_COUNT, job_id=job_id, queues=[queue] if queue else QUEUES)[0][0])
 
 
 def jobs_to_send(store: Store) -> list[str]:
@@ -84,7 +86,7 @@ def jobs_to_send(store: Store) -> list[str]:
 def send_waiting(store: Store, send: Callable[[list[Message]], None], job_id: str) -> None:
     """Fill a job's windows. Chunks are marked as sent first; after a crash in between, `forget_sent` unmarks them."""
     messages: list[Message] = []
-    for queue, in_broker in store.db.all(_WINDOWS.params(job_id=job_id)):
+    for queue, in_broker in store.db.all(_WINDOWS, job_id=job_id):
         if in_broker < WINDOW:
             oldest = select(chunks.c.id).where(chunks.c.job_id == job_id, chunks.c.queue == queue, _UNSENT)
             marked = _mark(store, oldest.order_by(chunks.c.id).limit(WINDOW - in_broker), now())

@@ -25,6 +25,9 @@ class Worker(NamedTuple):
     """Set for a command that runs just the job that it waits for."""
 
 
+_HEARD = select(*workers.c[Worker._fields]).where(workers.c.seen_at > now() - SILENCE_S).order_by(workers.c.name)
+
+
 def announce(store: Store, worker: Worker) -> None:
     with store.db.write() as connection:
         insert = upsert(connection, workers).values(**worker._asdict(), seen_at=now())
@@ -38,8 +41,7 @@ def withdraw(store: Store, name: str) -> None:
 
 
 def live_workers(store: Store) -> list[Worker]:
-    query = select(*workers.c[Worker._fields]).where(workers.c.seen_at > now() - SILENCE_S).order_by(workers.c.name)
-    heard = [Worker(*row) for row in store.db.all(query)]
+    heard = [Worker(*row) for row in store.db.all(_HEARD)]
     return [worker for worker in heard if not (worker.name.startswith(f"{HERE} ") and has_died(worker.name))]
 
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, bindparam, select
 
 from wordsight.errors import NotFound
 from wordsight.store.sql import storable
@@ -15,6 +15,9 @@ JobRow = Row[*tuple[Any, ...]]
 PLANNING = -1
 """The `step` of an item that planning settled, and that no step has seen."""
 
+_JOB = select(jobs).where(jobs.c.id == bindparam("id"))
+_LOCKED_JOB = _JOB.with_for_update(key_share=True)
+
 
 def without_bar(progress: dict[str, Any] | None) -> dict[str, Any]:
     """A job's `progress`, less what bars show."""
@@ -22,8 +25,7 @@ def without_bar(progress: dict[str, Any] | None) -> dict[str, Any]:
 
 
 def find_job(connection: Connection, job_id: str, *, lock: bool = False) -> JobRow:
-    query = select(jobs).where(jobs.c.id == storable(job_id))
-    if job := connection.execute(query.with_for_update(key_share=True) if lock else query).first():
+    if job := connection.execute(_LOCKED_JOB if lock else _JOB, {"id": storable(job_id)}).first():
         return job
     raise NotFound(f"There is no job {job_id!r}. See `wordsight jobs list`.")
 

@@ -81,9 +81,10 @@ class Database:
                     connection.exec_driver_sql("BEGIN IMMEDIATE")
                 yield connection
 
-    def all(self, query: Select[*tuple[Any, ...]]) -> list[Row[*tuple[Any, ...]]]:
+    def all(self, query: Select[*tuple[Any, ...]], **values: Any) -> list[Row[*tuple[Any, ...]]]:
+        """`values` fill its `bindparam`s. Build a frequent query once so, since building takes longer than running."""
         with self.read() as connection:
-            return list(connection.execute(query))
+            return list(connection.execute(query, values))
 
     def first(self, query: Select[*tuple[Any, ...]]) -> Row[*tuple[Any, ...]] | None:
         with self.read() as connection:

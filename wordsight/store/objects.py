@@ -7,12 +7,12 @@ import secrets
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO, Protocol, cast
 
+from wordsight.cores import waiting_threads
 from wordsight.errors import NotFound
 from wordsight.store.sql import batched
 
@@ -50,10 +50,10 @@ def _save(files: list[BinaryIO]) -> None:
         os.fsync(file)
 
 
-def _save_together(threads: ThreadPoolExecutor, files: list[BinaryIO]) -> None:
+def _save_together(files: list[BinaryIO]) -> None:
     """A disk serves all the threads that wait with one flush. The files then leave the cache, which they would fill."""
     _evict(files)
-    list(threads.map(os.fsync, files))
+    list(waiting_threads().map(os.fsync, files))
     _evict(files)
 
 
@@ -84,10 +84,8 @@ class FolderObjects:
         self._write({key: [data]}, len(data))
 
     def put_all(self, objects: Iterable[tuple[str, bytes]]) -> None:
-        with ThreadPoolExecutor(IO_THREADS) as threads:
-            for batch in batched(objects, IO_THREADS):
-                size = sum(len(data) for _, data in batch)
-                self._write({key: [data] for key, data in batch}, size, partial(_save_together, threads))
+        for batch in batched(objects, IO_THREADS):
+            self._write({key: [data] for key, data in batch}, sum(len(data) for _, data in batch), _save_together)
 
     def put_file(self, key: str, path: Path) -> None:
         with path.open("rb") as source:

@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, wait
 from itertools import islice
 from queue import SimpleQueue
 
+from wordsight.cores import waiting_threads
 from wordsight.errors import BadInput, StoreAway, WordsightError
 from wordsight.formats.images import check_size
 from wordsight.images.ingesting import placeholders
@@ -54,14 +55,16 @@ def _load_in_threads(task: Task, images: Mapping[int, Incoming]) -> Iterator[tup
     waiting = iter(images.items())
     running: dict[Future[Incoming], int] = {}
     ended: SimpleQueue[Future[Incoming]] = SimpleQueue()
-    with ThreadPoolExecutor(threads) as pool:
+    try:
         while True:
             for index, image in islice(waiting, threads - len(running)):
-                running[future := pool.submit(load, task, image)] = index
+                running[future := waiting_threads().submit(load, task, image)] = index
                 future.add_done_callback(ended.put)
             if not running:
                 return
             yield running.pop(future := ended.get()), future.result()
+    finally:
+        wait(running)
 
 
 def in_groups(numbered: Iterable[tuple[int, Incoming]]) -> Iterator[dict[int, Incoming]]:
