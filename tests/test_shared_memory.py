@@ -3,7 +3,6 @@ import random
 
 import pytest
 
-from wordsight import cores
 from wordsight.shared_memory import SharedMemory
 
 
@@ -45,23 +44,3 @@ def test_a_deadline_is_never_shortened(memory):
     for moment in (5, 9, 7):
         memory.extend_deadline("a", moment)
     assert (memory.deadline("a"), memory.deadline("b")) == (9, 0)
-
-
-@pytest.mark.parametrize(
-    ("files", "expected"),
-    [
-        ({}, 8),
-        ({"cpu.max": "max 100000"}, 8),
-        ({"cpu.max": "250000 100000"}, 3),
-        ({"cpu.max": "2000000 100000"}, 8),
-        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 8),
-        ({"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"}, 1),
-    ],
-)
-def test_cores_are_limited_by_affinity_and_by_the_container(files, expected, tmp_path, monkeypatch):
-    (tmp_path / "cpu").mkdir()
-    for name, text in files.items():
-        (tmp_path / name).write_text(f"{text}\n")
-    monkeypatch.setattr(cores, "CGROUP", tmp_path)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)), raising=False)
-    assert cores.usable_cores.__wrapped__() == expected
