@@ -1,7 +1,8 @@
-"""A deleted image can be had from no upload and no export."""
+"""A deleted image can be had from no upload, export or spare copy."""
 
 import hashlib
 import shutil
+import sys
 
 import pandas as pd
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from tests.support.pictures import add_pictures, add_vectors, jpeg, write_folder
 from wordsight.errors import NotFound
 from wordsight.images import deletion
-from wordsight.store import features
+from wordsight.store import features, images, ledger, rows
 
 pytestmark = pytest.mark.usefixtures("both_modes")
 
@@ -71,3 +72,34 @@ def test_an_image_deleted_during_an_export_is_not_in_it(cli, store, tmp_path, mo
     assert cli("export", tmp_path / "out.parquet", "--features", "resnet50").code == 0
     assert pd.read_parquet(tmp_path / "out.parquet")["id"].tolist() == ids[1:]
     assert list(store.objects.scan("files/")) == []
+
+
+def stored_images(store):
+    return sorted(hashlib.sha256(store.objects.get(key)).hexdigest() for key, _ in store.objects.scan("images/"))
+
+
+def test_the_copy_that_an_interrupted_ingest_left_goes_with_its_image(store, monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setattr(rows, "put", lambda *_: sys.exit())
+        with pytest.raises(SystemExit):
+            add_pictures(store, [1, 2])
+    _, other = add_pictures(store, [1, 2])
+    assert stored_images(store) == sorted([DOOMED, other] * 2)
+    deletion.delete_image(store, DOOMED)
+    assert stored_images(store) == [other] * 2
+
+
+def test_an_ingest_outlives_the_deletion_of_an_image_that_it_is_writing(store, monkeypatch):
+    reserve = ledger.reserve
+
+    def reserve_and_be_overtaken(*arguments):
+        monkeypatch.setattr(ledger, "reserve", reserve)
+        keys = reserve(*arguments)
+        add_pictures(store, [1], "other")
+        deletion.delete_collection(store, "other")
+        return keys
+
+    monkeypatch.setattr(ledger, "reserve", reserve_and_be_overtaken)
+    ids = add_pictures(store, [1, 2])
+    assert stored_images(store) == sorted(ids)
+    assert list(images.read(store, ids)) == [jpeg(1), jpeg(2)]

@@ -59,7 +59,9 @@ def _release(store: Store, which: ColumnElement[bool]) -> int:
             connection.execute(
                 features.delete().where(features.c.version_id.in_(of_images), features.c.entity.in_(gone))
             )
-            ledger.release(connection, keys := images.own_keys(gone.values()))
+            # A job that was interrupted, or that met an image twice at once, has left a spare copy.
+            keys = images.own_keys(gone.values()) + ledger.unfinished(connection, "images", gone)
+            ledger.release(connection, keys)
             keys += files.withdraw(connection, copies.holding(held_by_file, gone))
             state.next_generation(connection, ids)
         store.cache.drop(stale)

@@ -50,15 +50,17 @@ def add(
     # Only the first of several equal images counts.
     firsts = {(image.name_key, image.external_id, image.id): image for image in reversed(wanted)}
     accepted = [image for image in wanted if firsts[image.name_key, image.external_id, image.id] is image]
+    new = [row for _, row in sorted(written.items()) if isinstance(row, dict)]
     changed: set[int] = set()
     if accepted := [image for image in accepted if image.id not in refused]:
         try:
             with store.db.write() as connection:
                 collection_id = rows.lock_collection(connection, collection)
-                if new := [row for _, row in sorted(written.items()) if isinstance(row, dict)]:
+                if new:
                     _record(connection, new, replaced=misplaced)
                 changes = rows.put(connection, collection_id, source_key, accepted)
-        except rows.ImageGone:
+        except (rows.ImageGone, ledger.KeyReleased):
+            ledger.discard(store, own_keys(row["location"] for row in new))
             return add(store, collection, incoming, source_key, check)
         changed = {id(image) for image, is_changed in zip(accepted, changes, strict=True) if is_changed}
     return [image.error or refused.get(image.id) or id(image) in changed for image in incoming]

@@ -16,6 +16,10 @@ from wordsight.store.store import Store
 from wordsight.store.tables import loose_objects as table
 
 
+class KeyReleased(Unavailable):
+    """An object was released before its writer could add its row."""
+
+
 def reserve(store: Store, prefixes: Sequence[str]) -> list[str]:
     """Keys to write objects under. None is ever used twice, so a late delete cannot remove what was written again."""
     keys = [f"{prefix}-{secrets.token_hex(6)}{key_tag(store.id)}" for prefix in prefixes]
@@ -35,13 +39,26 @@ def keep(connection: Connection, keys: Collection[str]) -> None:
     for batch in batched(keys):
         kept = connection.execute(table.delete().where(table.c.key.in_(batch), table.c.state == "writing"))
         if kept.rowcount < len(batch):
-            raise Unavailable("`compact` took an object that was being written for an orphan. Try again.")
+            raise KeyReleased("`compact` took an object that was being written for an orphan. Try again.")
 
 
 def release(connection: Connection, keys: Collection[str]) -> None:
     """Call in the transaction that removes the rows which point at these keys, then `purge` them."""
     if keys:
         _set_state(connection, keys, "released")
+
+
+def discard(store: Store, keys: Collection[str]) -> None:
+    """Delete what was written under these reserved keys, which no row will point at."""
+    with store.db.write() as connection:
+        release(connection, keys)
+    purge(store, keys)
+
+
+def unfinished(connection: Connection, folder: str, names: Collection[str]) -> list[str]:
+    """The keys that are being written, or were abandoned, in a folder for these names."""
+    query = select(table.c.key).where(table.c.state == "writing", table.c.key.startswith(f"{folder}/"))
+    return [key for key in connection.scalars(query) if key.rpartition("/")[2].partition("-")[0] in names]
 
 
 def _set_state(connection: Connection, keys: Collection[str], state: str) -> None:
