@@ -61,7 +61,8 @@ class LocalClient(Client):
         finally:
             runner.stop()
         runner.join(timeout_s=10)
-        return ended
+        # Chunks that were running when it was stopped may have stored more since.
+        return self.job(ended["id"]) if ended.get("kept") else ended
 
     def leave_running(self, job_id: str) -> None:
         """With no workers to run the job, start a process that outlives this command."""

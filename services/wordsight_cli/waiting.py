@@ -93,7 +93,8 @@ def print_failures(job: Job) -> None:
         note(f"  {item['name']}: {item['detail'] or item['cause']}")
     if job["counts"]["failed"] > FAILURES_SHOWN:
         note(f"See them all with: wordsight jobs show {job['id']} --failed")
-    note(f"Run only those again with: wordsight jobs retry {job['id']}")
+    again = "Run only those again" if job["status"] != "cancelled" and job["result"] else "Run those and the rest"
+    note(f"{again} with: wordsight jobs retry {job['id']}")
     if not connect().reads_paths and job["kind"] == "ingest":
         note("A retry reads what was uploaded. After you change a file, run this command again instead.")
 

@@ -75,3 +75,18 @@ def test_rows_that_were_stored_as_an_ingest_was_cancelled_are_counted(store, fol
     monkeypatch.setattr(images, "add", lambda *arguments: control.cancel(store, job_id) or add(*arguments))
     job = drain(store, job_id)
     assert (job["status"], job["counts"]["done"]) == ("cancelled", 3)
+
+
+def test_an_ingest_is_never_seen_cancelled_without_its_count(both_modes, store, folder, monkeypatch):
+    job_id, seen = ingest(store, folder, trusted=True, features=["small"]), []
+    while not next_chunk(store, "extract", [job_id]):
+        step(store, waiting(store, job_id))
+    note = control.note_what_is_kept
+
+    def look_first(*arguments):
+        seen.append(records.show(store, job_id)["status"])
+        note(*arguments)
+
+    monkeypatch.setattr(control, "note_what_is_kept", look_first)
+    control.cancel(store, job_id)
+    assert (seen, records.show(store, job_id)["counts"]["done"]) == (["running"], 3)

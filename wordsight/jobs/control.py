@@ -103,7 +103,7 @@ def cancel(store: Store, job_id: str, key: Key | None = None) -> None:
         if job.status not in ACTIVE:
             return
         end_job(connection, job_id, "cancelled")
-    note_what_is_kept(store, job_id)
+        note_what_is_kept(store, connection, job_id)
 
 
 def retry(store: Store, job_id: str, key: Key | None = None) -> None:

@@ -64,8 +64,8 @@ def work_on(
             log.info("chunk ended", phase=lease.phase, attempt=lease.attempt, s=round(time.monotonic() - started, 3))
         except Interrupted:
             log.info("chunk no longer wanted")
-            with suppress(StoreAway):
-                note_what_is_kept(store, lease.job_id)
+            with suppress(StoreAway), store.db.write() as connection:
+                note_what_is_kept(store, connection, lease.job_id)
         except StoreAway as error:
             log.warning("waiting for the store", cause=str(error))
             with suppress(StoreAway, Interrupted):
@@ -163,4 +163,4 @@ def _fail_job(lease: Lease, message: str, http_status: int) -> None:
     log.info("job failed", cause=message)
     with lease.committing() as connection:
         end_job(connection, lease.job_id, "failed", error=storable(message), error_status=http_status)
-    note_what_is_kept(lease.store, lease.job_id)
+        note_what_is_kept(lease.store, connection, lease.job_id)

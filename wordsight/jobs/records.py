@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import func, literal_column, select
+from sqlalchemy import Connection, func, literal_column, select
 
 from wordsight.jobs.delays import waiting_for
 from wordsight.jobs.discovery import find_kind, kind_names
@@ -59,17 +59,14 @@ def _kept(job: JobRow) -> Kept | None:
     return Kept(*saved) if saved and job.status in _STOPPED else None
 
 
-def note_what_is_kept(store: Store, job_id: str) -> None:
-    """Call it when a job has stopped, and again as each chunk that was under way stops, since that may store more."""
-    job = _row(store, job_id)
+def note_what_is_kept(store: Store, connection: Connection, job_id: str) -> None:
+    """Call it in the transaction that stops a job, and again as each running chunk stops, which may store more."""
+    job = lock_job(connection, job_id)
     kind = find_kind(job.kind) if job.status in _STOPPED and job.kind in kind_names() else None
-    if not (kind and kind.kept):
-        return
-    with store.db.write() as connection:
-        if (job := lock_job(connection, job_id)).status in _STOPPED and job.progress:
-            kept = kind.kept(store, kind.params.model_validate(job.params), job.progress)
-            progress = job.progress | {"kept": kept and [*kept]}
-            connection.execute(jobs.update().where(jobs.c.id == job_id).values(progress=progress))
+    if kind and kind.kept and job.progress:
+        kept = kind.kept(store, kind.params.model_validate(job.params), job.progress)
+        progress = job.progress | {"kept": kept and [*kept]}
+        connection.execute(jobs.update().where(jobs.c.id == job_id).values(progress=progress))
 
 
 def page(store: Store, query: JobsQuery) -> dict[str, Any]:
