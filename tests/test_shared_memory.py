@@ -32,11 +32,12 @@ def test_buffers_that_are_taken_in_any_order_are_never_lost_and_their_memory_is_
 
 
 def test_slots_are_counted_by_name(memory):
-    with memory.slot("a", 2) as first, memory.slot("a", 2) as second, memory.slot("a", 2) as third:
+    hold = memory.slots.hold
+    with hold("a", 2) as first, hold("a", 2) as second, hold("a", 2) as third:
         assert (first, second, third) == (True, True, False)
-        with memory.slot("b", 1) as other:
+        with hold("b", 1) as other:
             assert other
-    with memory.slot("a", 1) as again:
+    with hold("a", 1) as again:
         assert again
 
 

@@ -146,7 +146,7 @@ class Settings(BaseSettings):
     fetch_deadline_s: float = Field(default=60, gt=0)
     """Total time for one download."""
     fetch_per_host: int = Field(default=8, gt=0)
-    """Downloads at once from one host, over all workers."""
+    """Downloads at once from one host, over all the commands and workers of a store."""
 
     lease_s: float = Field(default=30, gt=0)
     """How long a silent worker keeps its chunk before another takes it."""

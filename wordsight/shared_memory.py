@@ -4,20 +4,18 @@ It is one file with no name, which children inherit. So it takes nothing from /d
 and the system frees it and its locks when the last process ends, however that ends.
 """
 
-import hashlib
 import mmap
 import os
 import struct
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import NamedTuple
 
 from xxhash import xxh3_64_intdigest
 
 from wordsight.cores import usable_cores
+from wordsight.slots import Slots, name_digest
 
 IS_AVAILABLE = os.name == "posix"
 
@@ -47,8 +45,7 @@ class SharedMemory:
         self._map = mmap.mmap(descriptor, 0)
         self.buffer_bytes = len(self._map) - _BLOCKS_START
         self._lock = threading.Lock()
-        self._held: set[int] = set()
-        """The slots of this process's threads, which the system's locks do not tell apart."""
+        self.slots = Slots(descriptor)
 
     def put(self, data: memoryview) -> Ticket:
         """Never waits: when there is no room, buffers that nobody came for are written over."""
@@ -91,50 +88,20 @@ class SharedMemory:
     def _mark(self, first: int, count: int, state: bytes) -> None:
         self._map[_MARKS_START + first : _MARKS_START + first + count] = state * count
 
-    @contextmanager
-    def slot(self, name: str, count: int) -> Iterator[bool]:
-        """Hold one of a name's `count` slots if any is free, and say whether one was. It does not wait."""
-        import fcntl
-
-        def try_to_lock(byte: int) -> bool:
-            with self._lock:
-                if byte in self._held:
-                    return False
-                self._held.add(byte)
-            try:
-                fcntl.lockf(self.descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, byte)
-            except (BlockingIOError, PermissionError):
-                self._held.remove(byte)
-                return False
-            return True
-
-        first = _digest(name)  # A lock may lie past the end of its file.
-        held = next(filter(try_to_lock, range(first, first + count)), None)
-        try:
-            yield held is not None
-        finally:
-            if held is not None:
-                fcntl.lockf(self.descriptor, fcntl.LOCK_UN, 1, held)
-                self._held.remove(held)
-
     def deadline(self, name: str) -> float:
         """The latest time that was set for the name, or 0."""
-        key = _digest(name)
+        key = name_digest(name)
         found, moment = _DEADLINE.unpack_from(self._map, _deadline_offset(key))
         return float(moment) if found == key else 0
 
     def extend_deadline(self, name: str, moment: float) -> None:
         """Among thousands of names, one may take the place of another."""
-        key = _digest(name)
+        key = name_digest(name)
         _DEADLINE.pack_into(self._map, _deadline_offset(key), key, max(moment, self.deadline(name)))
 
 
 def _blocks(size: int) -> int:
     return -(-size // _BLOCK)
-
-
-def _digest(name: str) -> int:
-    return int.from_bytes(hashlib.blake2b(os.fsencode(name), digest_size=7).digest())
 
 
 def _deadline_offset(key: int) -> int:

@@ -100,7 +100,7 @@ def test_a_pools_processes_together_decode_no_more_large_images_than_one_would(l
     monkeypatch.setattr(memory, "_BYTES_A_CORE", 1_000_000)
     large, settings = saved(Image.new("RGB", (600, 600))), limits()
     with ThreadPoolExecutor(1, initializer=has_one_core.set, initargs=[True]) as pool:
-        with shared_memory().slot("pixels", 1):  # As another process would hold it.
+        with shared_memory().slots.hold("pixels", 1):  # As another process would hold it.
             waiting = pool.submit(probe, large, settings)
             with pytest.raises(TimeoutError):
                 waiting.result(0.3)

@@ -58,8 +58,9 @@ def test_each_photo_is_decoded_once_and_gives_a_requests_vector(ingest, client, 
     expected = np.array([row[0] for row in extract([configured("small", settings)], photos, settings)])
     urls = write("list.txt", "\n".join(web.add(f"/{n}.jpg", data) for n, data in enumerate(photos)))
     source = {"folder": folder, "urls": urls}.get(form) or shutil.make_archive(folder, "zip", folder)
+    before = len(decodes())  # Preparing the model, if this test is the first to use it, decodes its samples.
     assert counts(ingest(source, features="small").json) == (9, 0, 0)
-    assert len(decodes()) == 9
+    assert len(decodes()) == before + 9
     assert client.vectors([sha(data) for data in photos], "small") == pytest.approx(expected, abs=1e-4)
     assert set(client.store.db.all(select(*tables.images.c["width", "height"]))) == {(1300, 1100)}
     assert not pool_processes()
@@ -99,6 +100,16 @@ def test_a_hosts_limit_and_its_pause_hold_across_the_processes(ingest, decodes, 
     assert (len(set(decodes())), web.most_at_once) == (2, 2)
     refused = web.asked("/40.jpg")[0].time
     assert sum(refused + 1 < request.time < refused + 2 for request in web.requests) == 0
+
+
+def test_a_hosts_limit_holds_across_commands_on_one_store(store, web, write, monkeypatch):
+    monkeypatch.setenv("WORDSIGHT_FETCH_PER_HOST", "2")
+    web.delay_s, running = 0.2, []
+    for name in "ab":
+        urls = write(f"{name}.txt", "\n".join(web.add(f"/{name}{n}.jpg", picture(n)) for n in range(20)))
+        running.append(subprocess.Popen([sys.executable, "-m", "wordsight_cli", "ingest", urls, "--features", "none"]))
+    assert [command.wait(120) for command in running] == [0, 0]
+    assert (len(web.requests), web.most_at_once) == (40, 2)
 
 
 def test_the_pool_keeps_to_allowed_hosts_and_names_each_failure(ingest, decodes, web, write, monkeypatch):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import pillow_heif
 from PIL import ExifTags, Image, ImageSequence, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 
 from wordsight.errors import BadImage, TooLarge, Unavailable, WordsightError
 from wordsight.formats.colour import Ground, is_rgb, to_rgb
@@ -100,7 +101,7 @@ def _load(image: Image.Image, held: ExitStack, settings: Settings, mode: str, mi
     # Decoders and resampling also keep tables and buffers as long as a side.
     working = image.width * image.height * _working_bytes(image) + 64 * (image.width + image.height)
     # A HEIF draft is the embedded thumbnail, which says nothing about the picture itself.
-    if min_side and image.format in ("JPEG", "MPO"):
+    if min_side and isinstance(image, JpegImageFile):
         image.draft(mode, (min_side, min_side))
         image.decodermaxblock = 1 << 20  # After each block, the decoder waits for the interpreter's lock.
     _check_memory(needed := int(working) + _pixel_bytes(image), settings)

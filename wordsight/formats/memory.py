@@ -85,7 +85,7 @@ def _among_processes(size: int) -> Iterator[None]:
     """Over a pool's processes, only as many such images at once as one process would take."""
     with _one_cores_pixels.share(size):
         while True:
-            with shared_memory().slot("pixels", _pixels.capacity // size) as is_ours:
+            with shared_memory().slots.hold("pixels", _pixels.capacity // size) as is_ours:
                 if is_ours:
                     yield
                     return

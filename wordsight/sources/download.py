@@ -61,7 +61,7 @@ class Downloader:
         self._settings = settings
         self._user_agent = f"wordsight/{__version__}" + (f" ({settings.contact})" if settings.contact else "")
         redis_url = settings.redis_url.get_secret_value() if settings.redis_url else None
-        self._gate = Gate(redis_url, lease_s=settings.fetch_deadline_s + 5, store=str(settings.home))
+        self._gate = Gate(redis_url, lease_s=settings.fetch_deadline_s + 5, home=settings.home)
         self._idle: list[Transfer] = []
         self._idle_lock = threading.Lock()
         self._refused_thumbnails: set[str] = set()

@@ -1,9 +1,10 @@
 """How hard a host may be pressed: requests at once, requests a minute, and pauses that it asked for.
 
 Each process keeps the limits by itself. With Redis they also hold over all processes, for as long as Redis answers.
-Without it, requests at once and pauses hold over a worker and its pool, through their shared memory.
+Without it, requests at once hold over all of a store's processes, and pauses over a worker and its pool.
 """
 
+import os
 import random
 import threading
 import time
@@ -11,12 +12,15 @@ import uuid
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from wordsight.errors import Unavailable
 from wordsight.redis_link import RedisLink
 from wordsight.shared_memory import IS_AVAILABLE, shared_memory
+from wordsight.slots import Slots
 
 MAX_WAIT_S = 120
 """The longest pause that is sat out. Past it, a worker is better spent on other hosts."""
@@ -83,16 +87,27 @@ def _wait_out(take: Callable[[], float], check: Check) -> None:
         nap_s = min(2 * nap_s, _LONGEST_NAP_S)
 
 
+_opening = threading.Lock()
+
+
+@cache
+def _slots_in(home: Path) -> Slots:
+    try:
+        return Slots(os.open(home / "hosts.lock", os.O_RDWR | os.O_CREAT, 0o660))
+    except OSError:  # A store in PostgreSQL needs no folder.
+        return shared_memory().slots
+
+
 class Gate:
-    def __init__(self, redis_url: str | None, lease_s: float, store: str | None = None) -> None:
-        """`lease_s` is how long a slot in Redis stays taken if its process dies. Gates of one `store` share limits."""
+    def __init__(self, redis_url: str | None, lease_s: float, home: Path | None = None) -> None:
+        """`lease_s` is how long a slot in Redis stays taken if its process dies. Gates of one `home` share limits."""
         self._lease_ms = int(lease_s * 1000)
         self._lock = threading.Lock()
         self._slots: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
         self._starts: defaultdict[str, deque[float]] = defaultdict(deque)
         self._paused_until: dict[tuple[str, str], float] = {}
         self._redis = RedisLink(redis_url) if redis_url else None
-        self._store = store if IS_AVAILABLE and not redis_url else None
+        self._home = home if IS_AVAILABLE and not redis_url else None
 
     @contextmanager
     def slot(self, limit: Limit, check: Check) -> Iterator[None]:
@@ -106,7 +121,7 @@ class Gate:
             _wait_out(lambda: self._start_here(limit), check)
             _wait_out(lambda: self._shared(_TAKE, limit, token, *terms) / 1000, check)
             with ExitStack() as held:
-                _wait_out(lambda: self._take_in_pool(limit, held), check)
+                _wait_out(lambda: self._take_on_machine(limit, held), check)
                 yield
         finally:
             self._shared(_RELEASE, limit, token)
@@ -119,8 +134,8 @@ class Gate:
             self._paused_until = {paused: end for paused, end in self._paused_until.items() if end > now}
             paused = limit.name, limit.part
             self._paused_until[paused] = max(now + seconds, self._paused_until.get(paused, 0))
-        if self._store:
-            shared_memory().extend_deadline(f"{self._store} {limit.name} {limit.part}", now + seconds)
+        if self._home:
+            shared_memory().extend_deadline(f"{self._home} {limit.name} {limit.part}", now + seconds)
         self._shared(_PAUSE, limit, int(seconds * 1000) + 1)
 
     def close(self) -> None:
@@ -142,14 +157,15 @@ class Gate:
                 starts.append(now)
             return 0
 
-    def _take_in_pool(self, limit: Limit, held: ExitStack) -> float:
+    def _take_on_machine(self, limit: Limit, held: ExitStack) -> float:
         """Answers as `_wait_out` asks. `held` keeps the slot."""
-        if not self._store:
+        if not self._home:
             return 0
-        memory, name = shared_memory(), f"{self._store} {limit.name}"
-        if (pause := memory.deadline(f"{name} {limit.part}") - time.monotonic()) > 0:
+        if (pause := shared_memory().deadline(f"{self._home} {limit.name} {limit.part}") - time.monotonic()) > 0:
             return pause
-        if held.enter_context(memory.slot(name, limit.at_once)):
+        with _opening:
+            slots = _slots_in(self._home)
+        if held.enter_context(slots.hold(limit.name, limit.at_once)):
             return 0
         held.close()
         return -1
