@@ -104,3 +104,14 @@ def test_the_list_of_versions_marks_a_fast_one(store):
         versions.register(store, "image", spec.name, spec.version, spec.model_dump(mode="json"))
     marked = {row["version"] for row in catalogue.describe_versions(store) if row["model"].endswith(", fast")}
     assert marked == {FAST["resnet50"]}
+
+
+def test_a_job_says_which_of_two_versions_is_fast(cli, pictures, saved, tmp_path, monkeypatch):
+    monkeypatch.setenv("WORDSIGHT_DEVICE", on_cpu().device)
+    (photo := tmp_path / "photo.png").write_bytes(saved(pictures[0]))
+    cli("ingest", photo, "--features", "resnet50")
+    monkeypatch.setenv("WORDSIGHT_PRECISION", "fast")
+    assert "only the new one is fast" in cli("backfill", "--features", "resnet50").err
+    cli("backfill", "--features", "resnet50", "--switch")
+    monkeypatch.delenv("WORDSIGHT_PRECISION")
+    assert "only the served one is fast" in cli("backfill", "--features", "resnet50").err

@@ -220,7 +220,7 @@ def describe_versions(store: Store) -> list[dict[str, Any]]:
         {
             "name": version.name,
             "version": version.version,
-            "model": version.spec["model"] + ", fast" * (version.spec.get("precision") == "int8-fast"),
+            "model": version.spec["model"] + ", fast" * version.is_fast,
             "served": version.served,
             "images": store.db.all(valued.where(features.c.version_id == version.id))[0][0],
         }

@@ -77,11 +77,16 @@ def images_at_once(run: Run) -> int:
 def versions_result(run: Run, *, switched: bool = False) -> dict[str, Any]:
     """A job's result: the versions extracted, the plan's notes, and what to do about versions that are not served."""
     extracted = fixed_versions(run)
-    notes = [
-        f"{version.reference} is stored beside the served version. "
-        f"To serve it: wordsight backfill --features {version.reference} --switch"
-        for version in extracted
-        if not (version.served or switched)
-    ]
+    notes = [_stored_beside(run, version) for version in extracted if not (version.served or switched)]
     notes += [note for version in extracted for note in extraction.notes(run.store, version, run.submitted_at)]
     return {"features": [version.reference for version in extracted], "notes": run.progress.get("notes", []) + notes}
+
+
+def _stored_beside(run: Run, version: Version) -> str:
+    served = versions.find(run.store, version.name)
+    differs = served is not None and served.is_fast != version.is_fast
+    which = f", and only {'the new' if version.is_fast else 'the served'} one is fast (WORDSIGHT_PRECISION)" * differs
+    return (
+        f"{version.reference} is stored beside the served version{which}. "
+        f"To serve it: wordsight backfill --features {version.reference} --switch"
+    )

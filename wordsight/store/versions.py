@@ -30,6 +30,10 @@ class Version:
         return f"{self.name}@{self.version}"
 
     @property
+    def is_fast(self) -> bool:
+        return self.spec.get("precision") == "int8-fast"
+
+    @property
     def is_imported(self) -> bool:
         """Its values came from a user's file, so nothing here can compute one."""
         return self.spec.get("method") == "imported"
