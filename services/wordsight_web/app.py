@@ -1,32 +1,26 @@
 """The Flask application."""
 
-import pkgutil
 from collections.abc import Iterable
 from functools import cache, partial
-from importlib import import_module
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from flask import Flask
 
-from wordsight_web import api, shortcut
+from wordsight_web import shortcut
 from wordsight_web.access import Gate
+from wordsight_web.api import AREAS, routes
 from wordsight_web.backend import Backend
 from wordsight_web.problems import problem_response
-from wordsight_web.routing import ROUTES
-
-AREAS = tuple(module.name for module in pkgutil.iter_modules(api.__path__))
 
 
 def create_api(backend: Backend, areas: Iterable[str] = AREAS) -> Flask:
     """The API alone, with at least the routes of these modules."""
-    for area in areas:
-        import_module(f"{api.__name__}.{area}")
     app = Flask("wordsight_web", static_folder=None)
     gate = Gate(backend.store)
-    for route in ROUTES:
+    for route in (declared := routes(areas)):
         app.add_url_rule(route.path, route.handler.__name__, route.view(backend, gate), methods=[route.method])
     app.register_error_handler(Exception, problem_response)
-    shortcut.install(app, backend, gate)
+    shortcut.install(app, declared, backend, gate)
     return app
 
 

@@ -11,8 +11,9 @@ from wordsight import __version__
 from wordsight.jobs.discovery import find_kind, kind_names
 from wordsight.schemas.jobs import JobRequest
 from wordsight_web import examples
+from wordsight_web.api import routes
 from wordsight_web.problems import MEDIA_TYPE, Problem
-from wordsight_web.routing import ROUTES, Route
+from wordsight_web.routing import Route
 
 _BINARY = {"type": "string", "format": "binary"}
 _FORM = {"type": "object", "properties": {"file": _BINARY}, "required": ["file"]}
@@ -23,7 +24,7 @@ References = dict[Any, Any]
 @cache
 def document() -> dict[str, Any]:
     kinds = {name: find_kind(name).params for name in kind_names()}
-    named: list[Any] = [model for route in ROUTES for model in (route.body, route.reply) if isinstance(model, type)]
+    named: list[Any] = [model for route in routes() for model in (route.body, route.reply) if isinstance(model, type)]
     found, schemas = models_json_schema(
         [(model, "validation") for model in (Problem, *named, *kinds.values())],
         ref_template="#/components/schemas/{model}",
@@ -39,7 +40,7 @@ def document() -> dict[str, Any]:
         for name, params in kinds.items()
     ]
     paths: dict[str, dict[str, Any]] = {}
-    for route in sorted(ROUTES, key=lambda route: route.path):
+    for route in sorted(routes(), key=lambda route: route.path):
         paths.setdefault(re.sub(r"<(\w+)>", r"{\1}", route.path), {})[route.method.lower()] = _operation(
             route, references
         )

@@ -74,7 +74,8 @@ def _query_fields() -> dict[str, Any]:
     return {name: values if name == "where" else values[0] for name, values in request.args.lists()}
 
 
-ROUTES: list[Route] = []
+DECLARED: list[Route] = []
+"""By the modules imported so far. `api.routes` gives them all."""
 
 
 def route(
@@ -96,7 +97,7 @@ def route(
     """
 
     def register(handler: Handler) -> Handler:
-        ROUTES.append(Route(method, path, handler, scope, reply, status, upload, direct, packs))
+        DECLARED.append(Route(method, path, handler, scope, reply, status, upload, direct, packs))
         return handler
 
     return register

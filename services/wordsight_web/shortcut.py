@@ -9,13 +9,13 @@ from wordsight_web.access import Gate
 from wordsight_web.backend import Backend
 from wordsight_web.problems import problem_response
 from wordsight_web.replies import encoded
-from wordsight_web.routing import ROUTES
+from wordsight_web.routing import Route
 
 _TAKEN = "wordsight.shortcut"
 
 
-def install(app: Flask, backend: Backend, gate: Gate) -> None:
-    direct = {(route.method, route.path): route for route in ROUTES if route.direct}
+def install(app: Flask, routes: Iterable[Route], backend: Backend, gate: Gate) -> None:
+    direct = {(route.method, route.path): route for route in routes if route.direct}
     through_flask = app.wsgi_app
 
     def respond(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:

@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.pictures import write_folder
 from wordsight.store.store import open_store
-from wordsight_web.routing import ROUTES
+from wordsight_web.api import routes
 
 
 def expected_scope(method, path):
@@ -22,8 +22,8 @@ def expected_scope(method, path):
 
 def test_every_route_demands_its_scope(connect, store):
     callers = {scope: connect(store, *filter(None, [scope])) for scope in (None, "score", "jobs", "admin")}
-    assert len(ROUTES) > 25
-    for route in ROUTES:
+    assert len(routes()) > 25
+    for route in routes():
         needed = expected_scope(route.method, route.path)
         for scope, http in callers.items():
             status = http.open(re.sub(r"<\w+>", "x", route.path), method=route.method).status_code

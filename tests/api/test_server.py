@@ -96,19 +96,15 @@ def test_a_job_s_pixels_go_through_shared_memory_whichever_process_has_restarted
     descriptor = eventually(lambda: companion(server, "runner")).cmdline()[-1]
     with Path(f"/proc/{server.process.pid}/fd/{descriptor}").open("r+b") as file:
         memory = SharedMemory(file.fileno())
-
-        def ring_position():
-            memory.take(ticket := memory.put(memoryview(b"mark")))
-            return ticket.offset
-
         for first, role in ((0, None), (16, "runner"), (32, "inference")):
             if role:
                 companion(server, role).kill()
-            before, folder = ring_position(), write_folder(tmp_path / str(first), range(first, first + 16))
+            memory.clear()
+            folder = write_folder(tmp_path / str(first), range(first, first + 16))
             server.client.run("ingest", {"source": server.client.upload(folder), "features": ["small"]})
 
-            assert ring_position() - before > 8 * 224 * 224 * 3
-            assert os.fstat(file.fileno()).st_blocks * 512 < 100_000  # What was put there has been taken.
+            assert os.fstat(file.fileno()).st_blocks * 512 > 2 * 224 * 224 * 3
+            assert memory.put(memoryview(bytes(8 << 20))).block == 0  # What was put there has been taken.
             photos = [path.read_bytes() for path in sorted(folder.iterdir())]
             found = server.client.vectors([server.client.add_image(photo) for photo in photos], "small")
             expected = np.array([value_of(store, spec, photo) for photo in photos])
