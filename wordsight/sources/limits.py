@@ -12,11 +12,12 @@ import uuid
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
+from wordsight.encoders.cache import once
 from wordsight.errors import Unavailable
 from wordsight.redis_link import RedisLink
 from wordsight.shared_memory import IS_AVAILABLE, shared_memory
@@ -87,11 +88,7 @@ def _wait_out(take: Callable[[], float], check: Check) -> None:
         nap_s = min(2 * nap_s, _LONGEST_NAP_S)
 
 
-_opening = threading.Lock()
-
-
-@cache
-def _slots_in(home: Path) -> Slots:
+def _open_slots(home: Path) -> Slots:
     try:
         return Slots(os.open(home / "hosts.lock", os.O_RDWR | os.O_CREAT, 0o660))
     except OSError:  # A store in PostgreSQL needs no folder.
@@ -163,8 +160,7 @@ class Gate:
             return 0
         if (pause := shared_memory().deadline(f"{self._home} {limit.name} {limit.part}") - time.monotonic()) > 0:
             return pause
-        with _opening:
-            slots = _slots_in(self._home)
+        slots = once(("host slots", self._home), partial(_open_slots, self._home))
         if held.enter_context(slots.hold(limit.name, limit.at_once)):
             return 0
         held.close()
